@@ -1,0 +1,94 @@
+package core
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"wake/schemas/event"
+)
+
+// Unscheduled is the index term of the pods that have no node.
+const Unscheduled = "unscheduled"
+
+// Uses is the index term of the pods that read a ConfigMap or Secret.
+func Uses(source event.Subject) string { return "uses " + source.String() }
+
+func podIndexes(pod *corev1.Pod) []string {
+	if pod.Spec.NodeName == "" {
+		return []string{Unscheduled}
+	}
+	var terms []string
+	for _, source := range PodSources(pod) {
+		terms = append(terms, Uses(source))
+	}
+	return terms
+}
+
+// PodSources lists, once each, the ConfigMaps and Secrets that a pod reads. They are all that its node may see.
+func PodSources(pod *corev1.Pod) []event.Subject {
+	s := sources{namespace: pod.Namespace}
+	for _, ref := range pod.Spec.ImagePullSecrets {
+		s.secret(ref.Name)
+	}
+	for i := range pod.Spec.Volumes {
+		s.volume(&pod.Spec.Volumes[i])
+	}
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i := range containers {
+			s.container(&containers[i])
+		}
+	}
+	slices.SortFunc(s.found, event.Subject.Compare)
+	return slices.Compact(s.found)
+}
+
+type sources struct {
+	namespace string
+	found     []event.Subject
+}
+
+func (s *sources) configMap(name string) {
+	s.found = append(s.found, ConfigMaps.Subject(s.namespace, name))
+}
+func (s *sources) secret(name string) { s.found = append(s.found, Secrets.Subject(s.namespace, name)) }
+
+func (s *sources) volume(v *corev1.Volume) {
+	switch {
+	case v.ConfigMap != nil:
+		s.configMap(v.ConfigMap.Name)
+	case v.Secret != nil:
+		s.secret(v.Secret.SecretName)
+	case v.Projected != nil:
+		for _, p := range v.Projected.Sources {
+			if p.ConfigMap != nil {
+				s.configMap(p.ConfigMap.Name)
+			}
+			if p.Secret != nil {
+				s.secret(p.Secret.Name)
+			}
+		}
+	}
+}
+
+func (s *sources) container(c *corev1.Container) {
+	for _, from := range c.EnvFrom {
+		if from.ConfigMapRef != nil {
+			s.configMap(from.ConfigMapRef.Name)
+		}
+		if from.SecretRef != nil {
+			s.secret(from.SecretRef.Name)
+		}
+	}
+	for _, env := range c.Env {
+		if env.ValueFrom == nil {
+			continue
+		}
+		if ref := env.ValueFrom.ConfigMapKeyRef; ref != nil {
+			s.configMap(ref.Name)
+		}
+		if ref := env.ValueFrom.SecretKeyRef; ref != nil {
+			s.secret(ref.Name)
+		}
+	}
+}

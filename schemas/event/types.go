@@ -1,0 +1,53 @@
+package event
+
+// Every kind has these types, after its own name, as in wake.PodCreated.
+const (
+	Created           = "Created"
+	Updated           = "Updated"
+	DeletionRequested = "DeletionRequested"
+	Deleted           = "Deleted"
+)
+
+// Types of the cluster itself.
+const (
+	LeaderElected = "LeaderElected"
+)
+
+// Types of workloads.
+const (
+	DeploymentScaled  = "DeploymentScaled"
+	DeploymentRevised = "DeploymentRevised"
+	DeploymentPaused  = "DeploymentPaused"
+	DeploymentResumed = "DeploymentResumed"
+	RolloutStarted    = "RolloutStarted"
+	RolloutProgressed = "RolloutProgressed"
+	RolloutCompleted  = "RolloutCompleted"
+	RolloutStalled    = "RolloutStalled"
+	ReplicaSetScaled  = "ReplicaSetScaled"
+	Adopted           = "Adopted"
+	Released          = "Released"
+)
+
+// Types of a pod's life.
+const (
+	PodScheduled     = "PodScheduled"
+	PodUnschedulable = "PodUnschedulable"
+	PodRejected      = "PodRejected"
+	ContainerWaiting = "ContainerWaiting"
+	ContainerStarted = "ContainerStarted"
+	ContainerExited  = "ContainerExited"
+	PodReady         = "PodReady"
+	PodNotReady      = "PodNotReady"
+	PodSucceeded     = "PodSucceeded"
+	PodFailed        = "PodFailed"
+)
+
+// Types of Services and nodes.
+const (
+	EndpointReady   = "EndpointReady"
+	EndpointRemoved = "EndpointRemoved"
+	NodeReady       = "NodeReady"
+	NodeNotReady    = "NodeNotReady"
+	NodeCordoned    = "NodeCordoned"
+	NodeUncordoned  = "NodeUncordoned"
+)

@@ -1,0 +1,22 @@
+// Package schemas lists the kinds that Wake stores. Its subpackages define them, one package an API group,
+// and the event envelope. Nothing under it does I/O.
+package schemas
+
+import (
+	"wake/schemas/apps"
+	"wake/schemas/coordination"
+	"wake/schemas/core"
+	"wake/schemas/discovery"
+	"wake/schemas/kind"
+	"wake/schemas/rbac"
+)
+
+// Builtin holds every stored kind.
+var Builtin = kind.NewCatalog(
+	core.Namespaces.Kind, core.Nodes.Kind, core.Pods.Kind, core.Services.Kind, core.ConfigMaps.Kind,
+	core.Secrets.Kind, core.ServiceAccounts.Kind, core.Events.Kind,
+	apps.Deployments.Kind, apps.ReplicaSets.Kind,
+	discovery.EndpointSlices.Kind,
+	coordination.Leases.Kind,
+	rbac.Roles.Kind, rbac.RoleBindings.Kind, rbac.ClusterRoles.Kind, rbac.ClusterRoleBindings.Kind,
+)
