@@ -3,6 +3,7 @@
 package kind
 
 import (
+	"cmp"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -132,4 +133,17 @@ func (k *Kind) Reference(obj metav1.Object) event.Reference {
 		APIVersion: k.GVK.GroupVersion().String(), Kind: k.GVK.Kind,
 		Namespace: obj.GetNamespace(), Name: obj.GetName(), UID: obj.GetUID(),
 	}
+}
+
+// TypeOf names the event that turns old into obj. Either is nil where the object does not exist.
+func (k *Kind) TypeOf(obj, old Object) string {
+	switch {
+	case old == nil:
+		return k.GVK.Kind + event.Created
+	case obj == nil:
+		return k.GVK.Kind + event.Deleted
+	case obj.GetDeletionTimestamp() != nil && old.GetDeletionTimestamp() == nil:
+		return k.GVK.Kind + event.DeletionRequested
+	}
+	return cmp.Or(k.EventType(obj, old), k.GVK.Kind+event.Updated)
 }

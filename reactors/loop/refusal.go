@@ -1,0 +1,40 @@
+package loop
+
+import (
+	"strings"
+	"time"
+
+	"wake/schemas/event"
+)
+
+// The wait after a refusal is as long as the refusal has lasted, within these bounds. So it doubles, with no counter.
+const (
+	minBackOff = 100 * time.Millisecond
+	maxBackOff = time.Minute
+)
+
+// Refused gives what is committed in place of a decision one of whose changes was refused:
+// the changes before it, a note that says why, and a time to try again.
+func Refused(in Input, d Decision, refusal *Refusal) Decision {
+	refused := d.Changes[refusal.Index]
+	notice := event.Notice{Warning: true, Reason: "Failed" + string(refused.Verb), Message: refusal.Err.Error()}
+	if prefix := refused.Object.GetGenerateName(); refused.Verb == VerbCreate && prefix != "" {
+		// The name is drawn anew at each try, which would make every note differ.
+		notice.Message = strings.ReplaceAll(notice.Message, refused.Object.GetName(), prefix)
+	}
+
+	rest := Decision{Changes: d.Changes[:refusal.Index:refusal.Index], Guards: d.Guards, WakeAt: d.WakeAt}
+	wait := minBackOff
+	about := in.View.Lookup(in.Key)
+	if about == nil {
+		about = in.View.Lookup(refused.Subject())
+	}
+	if about != nil {
+		rest.Add(Note(about.Kind, about.Object, notice).CausedBy(refused.Cause))
+		if note, ok := about.LastNote(notice.Reason); ok {
+			wait = min(max(wait, in.Now.Sub(note.Time)), maxBackOff)
+		}
+	}
+	rest.WakeBy(in.Now.Add(wait))
+	return rest
+}
