@@ -1,0 +1,90 @@
+package scheduler
+
+import "fmt"
+
+// filter gives its objections to putting one pod on a node, or none if the pod fits.
+type filter func(n *node) []objection
+
+// objection is a reason why a node does not fit.
+type objection struct {
+	// brief follows the node's name, as in "n1: untolerated taint".
+	brief string
+	// counted follows a number of nodes, as in "3 Insufficient cpu". Tools match on these words.
+	counted string
+}
+
+// filters make a pod's filters, in the order in which they are asked. Each gives nil if the pod has no need of it.
+var filters = []func(*cluster, *pod) filter{
+	filterCordon, filterTaints, filterNodeAffinity, filterPorts, filterResources,
+	filterSpread, filterPodAffinity, filterPodAntiAffinity, filterUnwanted,
+}
+
+// outcome is what the filters made of every node for one pod.
+type outcome struct {
+	fit     []*node
+	refused []refusal
+	// blocked is why the pod can go on no node at all, if that has nothing to do with the nodes.
+	blocked string
+}
+
+// refusal holds the objections of the first filter that had any.
+type refusal struct {
+	node       *node
+	objections []objection
+}
+
+// filter tries a pod on every node. The outcome is valid until the next call.
+func (c *cluster) filter(p *pod) *outcome {
+	o := &c.outcome
+	*o = outcome{fit: o.fit[:0], refused: o.refused[:0], blocked: missingClaim(p)}
+	var active []filter
+	for _, makeFilter := range filters {
+		if f := makeFilter(c, p); f != nil {
+			active = append(active, f)
+		}
+	}
+	for _, n := range c.nodes {
+		if objections := firstObjections(active, n); len(objections) > 0 || o.blocked != "" {
+			o.refused = append(o.refused, refusal{n, objections})
+		} else {
+			o.fit = append(o.fit, n)
+		}
+	}
+	return o
+}
+
+func firstObjections(active []filter, n *node) []objection {
+	for _, f := range active {
+		if objections := f(n); len(objections) > 0 {
+			return objections
+		}
+	}
+	return nil
+}
+
+// require makes a filter with one objection.
+func require(fits func(*node) bool, brief, counted string) filter {
+	objections := []objection{{brief, counted}}
+	return func(n *node) []objection {
+		if fits(n) {
+			return nil
+		}
+		return objections
+	}
+}
+
+// missingClaim names a claim that the pod needs. Wake serves no kind of claim, so any is missing.
+func missingClaim(p *pod) string {
+	for i := range p.Spec.Volumes {
+		switch v := &p.Spec.Volumes[i]; {
+		case v.PersistentVolumeClaim != nil:
+			return fmt.Sprintf("persistentvolumeclaim %q not found: this cluster has no persistent volumes", v.PersistentVolumeClaim.ClaimName)
+		case v.Ephemeral != nil:
+			return fmt.Sprintf("persistentvolumeclaim %q not found: this cluster has no persistent volumes", p.Name+"-"+v.Name)
+		}
+	}
+	if claims := p.Spec.ResourceClaims; len(claims) > 0 {
+		return fmt.Sprintf("resource claim %q not found: this cluster does not allocate devices", claims[0].Name)
+	}
+	return ""
+}

@@ -1,0 +1,77 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	scheduling "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+)
+
+// filterCordon reads spec.unschedulable itself, because the taint that mirrors it comes an event later.
+func filterCordon(_ *cluster, p *pod) filter {
+	if p.tolerates(&corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}) {
+		return nil
+	}
+	return require(func(n *node) bool { return !n.Spec.Unschedulable }, "cordoned", "node(s) were unschedulable")
+}
+
+func filterTaints(_ *cluster, p *pod) filter {
+	return func(n *node) []objection {
+		if taint := p.barredBy(n); taint != nil {
+			return []objection{{"untolerated taint", "node(s) had untolerated taint {" + taint.Key + ": " + taint.Value + "}"}}
+		}
+		return nil
+	}
+}
+
+// barredBy finds a taint that keeps the pod off the node, or nil.
+func (p *pod) barredBy(n *node) *corev1.Taint {
+	for i := range n.Spec.Taints {
+		if taint := &n.Spec.Taints[i]; taint.Effect != corev1.TaintEffectPreferNoSchedule && !p.tolerates(taint) {
+			return taint
+		}
+	}
+	return nil
+}
+
+func (p *pod) tolerates(taint *corev1.Taint) bool {
+	const numericOperators = true // whether Lt and Gt may be used is for validation to say
+	return scheduling.TolerationsTolerateTaint(logr.Discard(), p.Spec.Tolerations, taint, numericOperators)
+}
+
+// scoreTaints favours the nodes with the fewest PreferNoSchedule taints that the pod does not tolerate.
+func scoreTaints(_ *cluster, p *pod, fit []*node) []int64 {
+	taints := rateEach(fit, func(n *node) (count int64) {
+		for i := range n.Spec.Taints {
+			if taint := &n.Spec.Taints[i]; taint.Effect == corev1.TaintEffectPreferNoSchedule && !p.tolerates(taint) {
+				count++
+			}
+		}
+		return count
+	})
+	return stretch(taints, slices.Max(taints), 0)
+}
+
+func filterNodeAffinity(_ *cluster, p *pod) filter {
+	return require(p.selects, "does not match the pod's node selector or affinity", "node(s) didn't match Pod's node affinity/selector")
+}
+
+// selects applies the pod's node selector and required node affinity. A term that cannot be read selects nothing.
+func (p *pod) selects(n *node) bool {
+	matches, err := p.nodeAffinity.Match(n.Node)
+	return matches && err == nil
+}
+
+func scoreNodeAffinity(_ *cluster, p *pod, fit []*node) []int64 {
+	if p.Spec.Affinity == nil || p.Spec.Affinity.NodeAffinity == nil {
+		return nil
+	}
+	preferred, err := nodeaffinity.NewPreferredSchedulingTerms(p.Spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	if err != nil {
+		return nil // a preference that cannot be read is no reason to leave the pod waiting
+	}
+	weights := rateEach(fit, func(n *node) int64 { return preferred.Score(n.Node) })
+	return stretch(weights, 0, slices.Max(weights))
+}
