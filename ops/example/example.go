@@ -1,0 +1,67 @@
+// Package example builds the image that "make up" deploys and that Wake's own tests run, with no registry and no Docker.
+//
+// The image holds one static program, /hello, as its entrypoint. It runs as root unless the pod says otherwise.
+// See package wake/ops/example/hello for its commands.
+package example
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"wake/ops/example/ociimage"
+)
+
+// Image is the name that the archive gives its image.
+const Image = "wake.local/hello:1"
+
+// Manifest is a Deployment of the image and a NodePort Service, both named hello.
+//
+//go:embed hello.yaml
+var Manifest string
+
+// WriteArchive compiles the program and writes its image as an OCI archive, for "wake image import".
+// It needs the go command, and a working directory inside Wake's source.
+func WriteArchive(ctx context.Context, w io.Writer) error {
+	program, err := compile(ctx)
+	if err != nil {
+		return fmt.Errorf("building the program of %s: %w", Image, err)
+	}
+	config := ocispec.ImageConfig{
+		Entrypoint:   []string{"/hello"},
+		Env:          []string{"PATH=/"},
+		ExposedPorts: map[string]struct{}{"8080/tcp": {}, "8080/udp": {}},
+	}
+	image, err := ociimage.Build(config, []ociimage.File{
+		{Path: "hello", Mode: 0o755, Content: program},
+		{Path: "tmp/", Mode: 0o1777},
+	})
+	if err == nil {
+		err = image.WriteArchive(w, Image)
+	}
+	if err != nil {
+		return fmt.Errorf("writing the archive of %s: %w", Image, err)
+	}
+	return nil
+}
+
+func compile(ctx context.Context) ([]byte, error) {
+	dir, err := os.MkdirTemp("", "hello")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	program := filepath.Join(dir, "hello")
+	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program, "wake/ops/example/hello")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux")
+	if output, err := build.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("%w: %s", err, output)
+	}
+	return os.ReadFile(program)
+}
