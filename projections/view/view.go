@@ -195,3 +195,12 @@ func typed[T kind.Object](entries iter.Seq[*Any]) iter.Seq[Entry[T]] {
 		}
 	}
 }
+
+// AsChanges gives every object as a creation, which is how a new observer first learns of them.
+func (v *View) AsChanges() []Change {
+	changes := make([]Change, 0, v.objects.Len())
+	for entry := range v.All() {
+		changes = append(changes, Change{Kind: entry.Kind, Subject: entry.Subject, New: entry})
+	}
+	return changes
+}

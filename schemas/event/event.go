@@ -152,3 +152,6 @@ type Sealed struct {
 	KeyID      string `json:"keyId"`
 	Ciphertext []byte `json:"ciphertext"`
 }
+
+// NodeActorPrefix starts the actor of every event that a node's agent makes; the node's name follows.
+const NodeActorPrefix = "system:node:"

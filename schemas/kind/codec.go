@@ -1,11 +1,12 @@
 package kind
 
 import (
-	"encoding/json"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "sigs.k8s.io/json"
+
+	"wake/schemas/event"
 )
 
 // Encode gives obj as the log holds it: JSON with its apiVersion and kind. It briefly writes to obj.
@@ -13,7 +14,7 @@ func (k *Kind) Encode(obj Object) ([]byte, error) {
 	meta := obj.GetObjectKind()
 	defer meta.SetGroupVersionKind(meta.GroupVersionKind())
 	meta.SetGroupVersionKind(k.GVK)
-	return json.Marshal(obj)
+	return event.Marshal(obj)
 }
 
 // Decode is the inverse of Encode. It applies no defaults, and leaves apiVersion and kind empty, as clients' decoders do.

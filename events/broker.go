@@ -1,0 +1,126 @@
+// Package events is the log: an embedded NATS server, the JetStream stream on it, the one sequencer that appends to
+// the stream, and the followers that read it. It knows events and guards, and nothing of what the objects are.
+//
+// Three rules make the log trustworthy. An append is acknowledged only after an fsync. Every append names the sequence
+// that it expects to follow, so no two writers can interleave. And every event holds the hash of the one before, which
+// each follower checks, so a gap or a changed byte stops Wake instead of misleading it.
+package events
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+)
+
+// MaxMessage is the most that one NATS message may hold.
+const MaxMessage = 8 << 20
+
+// The accounts. Permissions alone would not keep a client from the log, since a reply subject or a push consumer can
+// publish on its behalf. So only the servers' own connections are in the log's account.
+const (
+	logAccount   = "LOG"
+	nodesAccount = "NODES"
+)
+
+// Broker is the embedded NATS server. It listens on no port; its clients are in this process.
+type Broker struct {
+	server *server.Server
+	grants grants
+}
+
+// StartBroker starts NATS, with JetStream's files under dir.
+func StartBroker(dir string) (*Broker, error) {
+	b := &Broker{}
+	var err error
+	b.server, err = server.NewServer(&server.Options{
+		ServerName: "wake", DontListen: true, NoSigs: true, MaxPayload: MaxMessage,
+		Accounts:                   []*server.Account{server.NewAccount(logAccount), server.NewAccount(nodesAccount)},
+		CustomClientAuthentication: &b.grants,
+
+		JetStream: true, StoreDir: dir,
+		// The default acknowledges first and syncs every two minutes.
+		SyncAlways: true,
+		// The default is a share of the space that is free at start, which a long history outgrows.
+		JetStreamMaxStore: math.MaxInt64 / 2,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("configuring NATS: %w", err)
+	}
+	logger := &brokerLogger{}
+	b.server.SetLogger(logger, false, false)
+	b.server.Start()
+	if err = logger.fatal(); err == nil {
+		err = b.enableJetStream()
+	}
+	if err != nil {
+		b.Close()
+		return nil, fmt.Errorf("starting JetStream in %s: %w", dir, err)
+	}
+	return b, nil
+}
+
+func (b *Broker) enableJetStream() error {
+	if !b.server.ReadyForConnections(time.Minute) {
+		return errors.New("the server did not become ready")
+	}
+	account, err := b.server.LookupAccount(logAccount)
+	if err != nil {
+		return err
+	}
+	return account.EnableJetStream(nil, nil)
+}
+
+// Close stops the server, which ends every connection.
+func (b *Broker) Close() {
+	b.server.Shutdown()
+	b.server.WaitForShutdown()
+}
+
+// ConnectLog opens a connection that can read and append to the log.
+func (b *Broker) ConnectLog() (*nats.Conn, error) { return b.connect(logAccount, nil) }
+
+// ConnectGateway opens the server's end of the agents' links.
+func (b *Broker) ConnectGateway() (*nats.Conn, error) { return b.connect(nodesAccount, nil) }
+
+// ConnectNode opens an agent's connection. It can publish only under the subject up, and subscribe only under down.
+func (b *Broker) ConnectNode(up, down string) (*nats.Conn, error) {
+	return b.connect(nodesAccount, &server.Permissions{
+		Publish:   &server.SubjectPermission{Allow: []string{up + ".>"}},
+		Subscribe: &server.SubjectPermission{Allow: []string{down + ".>"}},
+	}, nats.CustomInboxPrefix(down+".reply"))
+}
+
+func (b *Broker) connect(accountName string, permissions *server.Permissions, options ...nats.Option) (*nats.Conn, error) {
+	account, err := b.server.LookupAccount(accountName)
+	if err != nil {
+		return nil, err
+	}
+	token := rand.Text()
+	b.grants.Store(token, &server.User{Account: account, Permissions: permissions})
+	options = append(options, nats.InProcessServer(b.server), nats.Token(token), nats.MaxReconnects(-1), nats.Timeout(time.Minute),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Warn("NATS client", "error", err) }))
+	conn, err := nats.Connect("", options...)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the embedded NATS server: %w", err)
+	}
+	return conn, nil
+}
+
+// grants maps each token that this process has handed to itself to what it may do.
+type grants struct{ sync.Map }
+
+// Check implements server.Authentication.
+func (g *grants) Check(client server.ClientAuthentication) bool {
+	user, ok := g.Load(client.GetOpts().Token)
+	if ok {
+		client.RegisterUser(user.(*server.User))
+	}
+	return ok
+}

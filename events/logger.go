@@ -1,0 +1,32 @@
+package events
+
+import (
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+)
+
+// brokerLogger passes the NATS server's troubles to slog. It keeps a fatal one for the caller, where the default would exit.
+type brokerLogger struct{ failure atomic.Pointer[error] }
+
+func (l *brokerLogger) fatal() error {
+	if err := l.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+func (l *brokerLogger) Fatalf(format string, args ...any) {
+	l.failure.CompareAndSwap(nil, new(fmt.Errorf(format, args...)))
+	l.Errorf(format, args...)
+}
+
+func (*brokerLogger) Errorf(format string, args ...any) {
+	slog.Error("NATS: " + fmt.Sprintf(format, args...))
+}
+func (*brokerLogger) Warnf(format string, args ...any) {
+	slog.Warn("NATS: " + fmt.Sprintf(format, args...))
+}
+func (*brokerLogger) Noticef(string, ...any) {}
+func (*brokerLogger) Debugf(string, ...any)  {}
+func (*brokerLogger) Tracef(string, ...any)  {}

@@ -1,0 +1,125 @@
+package projections
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"wake/events"
+	"wake/projections/view"
+	"wake/schemas/event"
+)
+
+// Apply folds the next events of the log, which end with a whole decision, as one step. It has one caller at a time.
+func (p *Projection) Apply(messages []*events.Message) error {
+	f := &fold{Projection: p, batch: p.db.NewIndexedBatch(), editor: p.View().Edit()}
+	for _, m := range messages {
+		if err := f.apply(m); err != nil {
+			return errors.Join(fmt.Errorf("folding event %d: %w", m.ID, err), f.batch.Close())
+		}
+	}
+	cursor := messages[len(messages)-1].Cursor()
+	f.set(space(cursorSpace), encodeCursor(cursor))
+	next := f.editor.Done(cursor.Seq)
+
+	p.observing.Lock()
+	defer p.observing.Unlock()
+	if err := errors.Join(p.publish(f, cursor, next), f.batch.Close()); err != nil {
+		return fmt.Errorf("storing the projection of event %d: %w", cursor.Seq, err)
+	}
+	for _, observer := range p.observers {
+		observer(next, f.viewChanges)
+	}
+	return nil
+}
+
+func (p *Projection) publish(f *fold, cursor events.Cursor, next *view.View) error {
+	if f.err != nil {
+		return f.err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := f.batch.Commit(pebble.NoSync); err != nil {
+		return err
+	}
+	p.cursor, p.view = cursor, next
+	close(p.advanced)
+	p.advanced = make(chan struct{})
+	for _, change := range f.changes {
+		p.tail.add(change)
+		if waiting, ok := p.changed[change.Subject.Resource]; ok {
+			close(waiting)
+			delete(p.changed, change.Subject.Resource)
+		}
+	}
+	return nil
+}
+
+// fold is one step being made.
+type fold struct {
+	*Projection
+	batch       *pebble.Batch
+	err         error // of the first write to batch that failed
+	editor      *view.Editor
+	changes     []*Change
+	viewChanges []view.Change
+}
+
+func (f *fold) apply(m *events.Message) error {
+	f.set(space(eventSpace).seq(m.ID), encodeStored(m))
+	f.set(space(rootSpace).seq(m.Root).seq(m.ID), nil)
+	if m.Data.Op == event.Note {
+		f.set(space(versionSpace).subject(m.Subject).end().seq(m.ID), []byte{opCode(event.Note)})
+	} else if err := f.store(m.Data.Op, recordOf(&m.Event)); err != nil {
+		return err
+	}
+	if err := f.updateView(&m.Event); err != nil {
+		return err
+	}
+	return f.projectNotices(&m.Event)
+}
+
+// store makes a record current, or ends its object, and indexes the change.
+func (f *fold) store(op event.Op, r *Record) error {
+	previous, err := currentVersion(f.batch, r.Subject)
+	if err != nil {
+		return err
+	}
+	if op == event.Put {
+		f.set(space(currentSpace).subject(r.Subject), r.encode())
+	} else {
+		f.delete(space(currentSpace).subject(r.Subject))
+	}
+	f.set(space(versionSpace).subject(r.Subject).end().seq(r.Version), []byte{opCode(op)})
+	f.set(changesOf(r.Subject.Resource).seq(r.Version).subject(r.Subject), key{opCode(op)}.seq(previous))
+	f.changes = append(f.changes, &Change{Record: r, Deleted: op == event.Delete, Previous: previous})
+	return nil
+}
+
+func (f *fold) updateView(ev *event.Event) error {
+	k := f.catalog.ByResource(ev.Subject.Resource)
+	if k == nil || k.Unviewed {
+		return nil
+	}
+	change, changed, err := f.editor.Fold(k, ev)
+	if !changed {
+		return err
+	}
+	f.viewChanges = append(f.viewChanges, change)
+	if change.New != nil {
+		return f.setJSON(space(factsSpace).subject(ev.Subject), change.New.Facts)
+	}
+	f.delete(space(factsSpace).subject(ev.Subject))
+	return f.setJSON(space(tombstoneSpace).seq(ev.ID), view.NewTombstone(change.Old, ev.ID))
+}
+
+func (f *fold) set(k key, value []byte) { f.err = errors.Join(f.err, f.batch.Set(k, value, nil)) }
+func (f *fold) delete(k key)            { f.err = errors.Join(f.err, f.batch.Delete(k, nil)) }
+
+func (f *fold) setJSON(k key, value any) error {
+	encoded, err := json.Marshal(value)
+	f.set(k, encoded)
+	return err
+}

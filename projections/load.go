@@ -1,0 +1,114 @@
+package projections
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"wake/events"
+	"wake/projections/view"
+	"wake/schemas/event"
+)
+
+// load reads the cursor and builds the view. Its cost follows the current state, not the history.
+func (p *Projection) load() error {
+	_, err := lookup(p.db, space(cursorSpace), func(value []byte) error {
+		if value[0] != layout {
+			return errOtherLayout
+		}
+		p.cursor = events.Cursor{Seq: readSeq(value[1:]), Hash: event.Hash(value[1+seqSize:])}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	editor := view.Empty().Edit()
+	if err := errors.Join(p.loadObjects(editor), p.loadTombstones(editor)); err != nil {
+		return err
+	}
+	p.view, p.tail.after = editor.Done(p.cursor.Seq), p.cursor.Seq
+	return nil
+}
+
+func encodeCursor(c events.Cursor) []byte { return append(key{layout}.seq(c.Seq), c.Hash[:]...) }
+
+func (p *Projection) loadObjects(editor *view.Editor) error {
+	return scan(p.db, space(factsSpace).bounds(), forward, func(_, value []byte) error {
+		facts := &view.Facts{}
+		if err := json.Unmarshal(value, facts); err != nil {
+			return err
+		}
+		record, err := currentRecord(p.db, facts.Subject)
+		if err != nil {
+			return err
+		}
+		if facts.Kind = p.catalog.ByResource(facts.Subject.Resource); facts.Kind == nil || record == nil {
+			return fmt.Errorf("%s is indexed, but is missing or of an unknown kind", facts.Subject)
+		}
+		obj, err := view.Decode(facts.Kind, record.Object)
+		if err == nil {
+			editor.Set(&view.Any{Object: obj, Facts: facts})
+		}
+		return err
+	})
+}
+
+func (p *Projection) loadTombstones(editor *view.Editor) error {
+	loaded := 0
+	return scan(p.db, space(tombstoneSpace).bounds(), backward, func(_, value []byte) error {
+		if loaded++; loaded > view.MaxTombstones {
+			return errStop
+		}
+		tombstone := &view.Tombstone{}
+		if err := json.Unmarshal(value, tombstone); err != nil {
+			return err
+		}
+		editor.Bury(tombstone)
+		return nil
+	})
+}
+
+// lookup passes a key's value to use, which must copy what it keeps, and reports whether there was one.
+func lookup(r pebble.Reader, k key, use func(value []byte) error) (bool, error) {
+	value, closer, err := r.Get(k)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	return true, errors.Join(use(value), closer.Close())
+}
+
+type direction bool
+
+const (
+	forward  direction = false
+	backward direction = true
+)
+
+// errStop ends a scan early without failing it.
+var errStop = errors.New("stop")
+
+// scan passes each key and value within bounds to use, which must copy what it keeps.
+func scan(r pebble.Reader, bounds *pebble.IterOptions, d direction, use func(key, value []byte) error) error {
+	it, err := r.NewIter(bounds)
+	if err != nil {
+		return err
+	}
+	first, step := it.First, it.Next
+	if d == backward {
+		first, step = it.Last, it.Prev
+	}
+	for valid := first(); valid && err == nil; valid = step() {
+		var value []byte
+		if value, err = it.ValueAndErr(); err == nil {
+			err = use(it.Key(), value)
+		}
+	}
+	if errors.Is(err, errStop) {
+		err = nil
+	}
+	return errors.Join(err, it.Close())
+}

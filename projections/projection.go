@@ -1,0 +1,143 @@
+// Package projections folds the log into Pebble, and answers reads and watches from the result.
+//
+// A projection is a pure function of the log. It is stored with the place that it has reached, so it needs no sync of
+// its own: after a crash it resumes from wherever it was last flushed, and if its folder is deleted it is rebuilt.
+package projections
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"wake/events"
+	"wake/projections/view"
+	"wake/schemas/event"
+	"wake/schemas/kind"
+)
+
+// Projection is the state of the cluster, now and at every earlier event.
+type Projection struct {
+	db      *pebble.DB
+	catalog *kind.Catalog
+
+	// mu makes a commit to db and the publication of its view one step, so no reader sees one without the other.
+	mu       sync.RWMutex
+	cursor   events.Cursor
+	view     *view.View
+	tail     tail
+	advanced chan struct{}            // closed at the next event
+	changed  map[string]chan struct{} // by resource; closed at its next change
+
+	observing sync.Mutex // held while a view is published and its observers run
+	observers []Observer
+}
+
+// Observer is told of each new view, and the changes that led to it. Every reader waits for it, so it must not block.
+type Observer = func(v *view.View, changes []view.Change)
+
+var errOtherLayout = errors.New("the projection was written in another layout")
+
+// Open opens or makes the projection in dir.
+func Open(dir string, catalog *kind.Catalog) (*Projection, error) {
+	p, err := open(dir, catalog)
+	if errors.Is(err, errOtherLayout) {
+		slog.Info("rebuilding the projections, which another version of Wake wrote")
+		if err = os.RemoveAll(dir); err == nil {
+			p, err = open(dir, catalog)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("opening the projections: %w; remove %s to have them rebuilt from the log", err, dir)
+	}
+	return p, nil
+}
+
+func open(dir string, catalog *kind.Catalog) (*Projection, error) {
+	// The log is the write-ahead log.
+	db, err := pebble.Open(dir, &pebble.Options{DisableWAL: true, FormatMajorVersion: pebble.FormatNewest, Logger: pebbleLogger{}})
+	if err != nil {
+		return nil, err
+	}
+	p := &Projection{db: db, catalog: catalog, advanced: make(chan struct{}), changed: map[string]chan struct{}{}}
+	if err := p.load(); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return p, nil
+}
+
+// Close flushes the projection, so that the next start has nothing to fold again. Nothing may be using it.
+func (p *Projection) Close() error { return errors.Join(p.db.Flush(), p.db.Close()) }
+
+// Cursor is the last event applied.
+func (p *Projection) Cursor() events.Cursor {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.cursor
+}
+
+// View is the current state.
+func (p *Projection) View() *view.View {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.view
+}
+
+// Observe calls observer at once, with every object as if just created, and then at each new view.
+func (p *Projection) Observe(observer Observer) {
+	p.observing.Lock()
+	defer p.observing.Unlock()
+	p.observers = append(p.observers, observer)
+	v := p.View()
+	observer(v, v.AsChanges())
+}
+
+// Await returns once the projection holds event seq.
+func (p *Projection) Await(ctx context.Context, seq event.Seq) error {
+	for {
+		p.mu.RLock()
+		reached, advanced := p.cursor.Seq >= seq, p.advanced
+		p.mu.RUnlock()
+		if reached {
+			return nil
+		}
+		select {
+		case <-advanced:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Version is a subject's latest put, or 0 if it does not exist.
+func (p *Projection) Version(s event.Subject) (event.Seq, error) {
+	if k := p.catalog.ByResource(s.Resource); k != nil && !k.Unviewed {
+		if entry := p.View().Lookup(s); entry != nil {
+			return entry.Version, nil
+		}
+		return 0, nil
+	}
+	return currentVersion(p.db, s)
+}
+
+// Holder is the subject that holds a claim.
+func (p *Projection) Holder(claim string) (event.Subject, bool) {
+	if entry := p.View().Holder(claim); entry != nil {
+		return entry.Subject, true
+	}
+	return event.Subject{}, false
+}
+
+type pebbleLogger struct{}
+
+func (pebbleLogger) Infof(string, ...any) {}
+func (pebbleLogger) Errorf(format string, args ...any) {
+	slog.Error("Pebble: " + fmt.Sprintf(format, args...))
+}
+func (pebbleLogger) Fatalf(format string, args ...any) {
+	panic("Pebble: " + fmt.Sprintf(format, args...))
+}

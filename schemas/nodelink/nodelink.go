@@ -1,0 +1,113 @@
+// Package nodelink is the protocol between a node's agent and a server: JSON requests and replies over NATS.
+//
+// An agent publishes only under Up and subscribes only under Down, and NATS enforces that, so a request's subject tells
+// the server which node it is from. The agent is never in the log's account. It reads through Sync, which passes on
+// only what its node may see, and writes through Commit, which checks each change.
+package nodelink
+
+import (
+	"encoding/json"
+	"net/url"
+	"strings"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"wake/schemas/event"
+)
+
+const root = "wake.node.v1."
+
+// Up starts every subject on which a node publishes.
+func Up(node string) string { return root + event.Token(node) + ".up" }
+
+// Down starts every subject to which a node subscribes.
+func Down(node string) string { return root + event.Token(node) + ".down" }
+
+// Method is what a request asks for, and the last token of its subject.
+type Method string
+
+// The methods, with their requests and replies.
+const (
+	Sync        Method = "sync"         // SyncRequest, Update
+	Commit      Method = "commit"       // []Change, the last event's sequence
+	Token       Method = "token"        // TokenRequest, its status
+	Routed      Method = "routed"       // the sequence that the node's rules reflect; no reply
+	AwaitRouted Method = "await-routed" // a sequence; an empty reply once every live node's rules reflect it
+)
+
+// AllRequests matches every node's requests.
+const AllRequests = root + "*.up.*"
+
+// RequestSubject is where a node sends a request.
+func RequestSubject(node string, m Method) string { return Up(node) + "." + string(m) }
+
+// ParseRequestSubject is the inverse of RequestSubject.
+func ParseRequestSubject(subject string) (node string, m Method, err error) {
+	token, method, _ := strings.Cut(strings.TrimPrefix(subject, root), ".up.")
+	node, err = url.PathUnescape(token)
+	return node, Method(method), err
+}
+
+// DialSubject is where a server asks a node to open a tunnel. The message is the tunnel's id.
+func DialSubject(node string) string { return Down(node) + ".dial" }
+
+// TunnelSubjects are the two directions of one tunnel.
+func TunnelSubjects(node, id string) (up, down string) {
+	return Up(node) + ".tunnel." + event.Token(id), Down(node) + ".tunnel." + event.Token(id)
+}
+
+// Reply answers any request.
+type Reply[T any] struct {
+	Result T      `json:"result,omitzero"`
+	Error  string `json:"error,omitempty"`
+	// Stale says that a commit failed only because the agent's view is out of date.
+	Stale bool `json:"stale,omitempty"`
+}
+
+// SyncPatience is how long a server holds a Sync for which it has nothing, before it replies with an empty update.
+const SyncPatience = 30 * time.Second
+
+// SyncRequest asks for the next update of a session. An agent that may have missed a reply starts a new session.
+type SyncRequest struct {
+	Session string `json:"session"`
+}
+
+// Update is how the node's part of the state differs at Seq from the last update.
+// Changes to one object are coalesced, so the server keeps no more for a slow node than a set of names.
+type Update struct {
+	Seq event.Seq `json:"seq"`
+	// Reset starts a list: every object that it and its continuations leave out is gone.
+	Reset bool `json:"reset,omitempty"`
+	// More says that the update goes on in the next reply, and is not to be acted on before its end.
+	More    bool            `json:"more,omitempty"`
+	Entries []Entry         `json:"entries,omitempty"`
+	Gone    []event.Subject `json:"gone,omitempty"`
+}
+
+// Entry is an object with what the log says of its past.
+type Entry struct {
+	Facts  json.RawMessage `json:"facts"`
+	Object json.RawMessage `json:"object"`
+}
+
+// Change is one write that an agent asks for.
+type Change struct {
+	Verb     string               `json:"verb"`
+	Resource string               `json:"resource"`
+	Object   json.RawMessage      `json:"object"`
+	Options  metav1.DeleteOptions `json:"options,omitzero"`
+	Type     string               `json:"type,omitempty"`
+	Cause    event.Seq            `json:"cause,omitempty"`
+	Reason   string               `json:"reason,omitempty"`
+	Notices  []event.Notice       `json:"notices,omitempty"`
+}
+
+// TokenRequest asks for a service-account token bound to one of the node's pods.
+type TokenRequest struct {
+	Pod  event.Subject                     `json:"pod"`
+	UID  types.UID                         `json:"uid"`
+	Spec authenticationv1.TokenRequestSpec `json:"spec"`
+}
