@@ -1,0 +1,59 @@
+package replicaset
+
+import (
+	"math/rand/v2"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"wake/reactors/loop"
+	"wake/schemas/core"
+)
+
+// grow makes the next batch of missing pods: first those that replace another, then those that the scale asks for.
+// Batches double (1, 2, 4, …), so a template that is refused costs one try, and the first pod waits for no other.
+func (s *set) grow(missing int) []loop.Change {
+	lost := s.losses(missing)
+	batch := make([]loop.Change, min(missing, max(len(s.active)+1, len(lost)), loop.MaxChanges))
+	random, taken := s.in.Rand(), map[string]bool{}
+	for i := range batch {
+		p := s.newPod(random, taken)
+		create := loop.Create(core.Pods, p).Noticing(s.notice("SuccessfulCreate", "Created pod: "+p.Name))
+		if i < len(lost) {
+			batch[i] = create.CausedBy(lost[i].seq).Because("replaces %s, which %s", lost[i].pod, lost[i].how)
+		} else {
+			batch[i] = create.CausedBy(s.Marks.Scale).
+				Because("replica %d of the %d that ReplicaSet %s wants", len(s.active)+i+1, *s.Object.Spec.Replicas, s.Object.Name)
+		}
+	}
+	return batch
+}
+
+// newPod makes a pod from the template, with a name that is neither in use nor taken by this batch.
+func (s *set) newPod(random *rand.Rand, taken map[string]bool) *corev1.Pod {
+	template := s.Object.Spec.Template.DeepCopy()
+	p := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:       s.Object.Namespace,
+			GenerateName:    s.podPrefix(),
+			Labels:          template.Labels,
+			Annotations:     template.Annotations,
+			Finalizers:      template.Finalizers,
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(s.Object, s.Kind.GVK)},
+		},
+		Spec: template.Spec,
+	}
+	for p.Name == "" || taken[p.Name] || s.in.View.Lookup(core.Pods.SubjectOf(p)) != nil {
+		p.Name = loop.GenerateName(random, p.GenerateName)
+	}
+	taken[p.Name] = true
+	return p
+}
+
+func (s *set) podPrefix() string {
+	if len(s.Object.Name) == validation.DNS1123SubdomainMaxLength {
+		return s.Object.Name
+	}
+	return s.Object.Name + "-"
+}

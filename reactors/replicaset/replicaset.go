@@ -1,0 +1,127 @@
+// Package replicaset keeps each ReplicaSet at the number of pods that it asks for.
+//
+// It is the reactor to read first. This file has the two halves of any reactor: keys, which says whom a change
+// concerns, and decide, which compares what is with what should be. grow.go and shrink.go make and delete pods,
+// and status.go reports the result.
+package replicaset
+
+import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"wake/projections/view"
+	"wake/reactors/loop"
+	"wake/reactors/ownership"
+	"wake/schemas/apps"
+	"wake/schemas/core"
+	"wake/schemas/event"
+)
+
+// New makes the reactor. Its keys are ReplicaSets.
+func New() loop.Reactor {
+	return loop.Reactor{Name: "replicaset", Version: 1, Keys: keys, Decide: decide}
+}
+
+// Pods is how ReplicaSets hold their pods.
+var Pods = ownership.Relation[*appsv1.ReplicaSet, *corev1.Pod]{
+	Owners:    apps.ReplicaSets,
+	Children:  core.Pods,
+	Selector:  func(rs *appsv1.ReplicaSet) *metav1.LabelSelector { return rs.Spec.Selector },
+	Adoptable: isActive,
+}
+
+func keys(v *view.View, c view.Change) []loop.Key {
+	switch c.Kind {
+	case apps.ReplicaSets.Kind:
+		return []loop.Key{c.Subject}
+	case core.Pods.Kind:
+		if c.Old == nil || c.New == nil || standing(c.Old) != standing(c.New) {
+			return Pods.Keys(v, c)
+		}
+	case core.ServiceAccounts.Kind:
+		if c.Old == nil {
+			return refusedIn(v, c.Subject.Namespace)
+		}
+	}
+	return nil
+}
+
+// standing changes whenever a pod does in a way that matters to a ReplicaSet.
+func standing(pod *view.Any) event.Seq {
+	return max(pod.Marks.Ready, pod.Marks.Labels, pod.Marks.Owners, pod.Marks.Deleting)
+}
+
+// refusedIn names the sets that were refused a pod, which a new ServiceAccount may spare the rest of their back-off.
+func refusedIn(v *view.View, namespace string) []loop.Key {
+	var refused []loop.Key
+	for rs := range view.List(v, apps.ReplicaSets, namespace) {
+		if _, ok := rs.LastNote(failedCreate); ok {
+			refused = append(refused, rs.Subject)
+		}
+	}
+	return refused
+}
+
+type pod = view.Entry[*corev1.Pod]
+
+// set is one ReplicaSet and its pods, as one decision sees them.
+type set struct {
+	view.Entry[*appsv1.ReplicaSet]
+	ownership.Family[*corev1.Pod]
+	in loop.Input
+	// active are the members that count as replicas.
+	active []pod
+}
+
+func decide(in loop.Input) loop.Decision {
+	rs, ok := view.Get(in.View, apps.ReplicaSets, in.Key.Namespace, in.Key.Name)
+	if !ok {
+		return loop.Decision{}
+	}
+	s := &set{Entry: rs, Family: Pods.Family(in.View, rs), in: in}
+	for _, p := range s.Members {
+		if isActive(p.Object) {
+			s.active = append(s.active, p)
+		}
+	}
+	work := slices.Concat(s.Releases, s.podChanges())
+	d := loop.Decision{Guards: []loop.Guard{{Subject: rs.Subject, Version: rs.Version}}, WakeAt: s.nextAvailable()}
+
+	// The work's own events bring the set back here, so its status can wait and be written once. That also lets a
+	// current observedGeneration mean "done, or refused". After a refusal it goes first, as what follows one is dropped.
+	if len(work) == 0 || s.refusal() != nil {
+		d.Add(s.report()...)
+	}
+	d.Add(work[:min(len(work), loop.MaxChanges-len(d.Changes))]...)
+	return d
+}
+
+func (s *set) podChanges() []loop.Change {
+	switch missing := s.missing(); {
+	case len(s.Adoptions) > 0:
+		return s.Adoptions // they may be all that is missing
+	case missing > 0:
+		return s.grow(missing)
+	case missing < 0:
+		return s.shrink(-missing)
+	}
+	return nil
+}
+
+// missing is how many pods the set should make or, if negative, delete. One that is on its way out does neither.
+func (s *set) missing() int {
+	namespace, ok := view.Get(s.in.View, core.Namespaces, "", s.Subject.Namespace)
+	if s.Marks.Deleting != 0 || (ok && namespace.Marks.Deleting != 0) {
+		return 0
+	}
+	return int(*s.Object.Spec.Replicas) - len(s.active)
+}
+
+func isActive(p *corev1.Pod) bool { return p.DeletionTimestamp == nil && !core.PodFinished(p) }
+
+func (s *set) notice(reason, message string) event.Notice {
+	return event.Notice{Reason: reason, Message: message, Regarding: s.Kind.Reference(s.Object)}
+}
