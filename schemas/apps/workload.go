@@ -1,0 +1,27 @@
+// Package apps defines the kinds of the apps API group: the workloads that make pods from a template.
+package apps
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"wake/schemas/table"
+)
+
+// templateColumns end every workload's table.
+var templateColumns = []table.Column{
+	table.Wide(table.Text("Containers", "The names of the template's containers.")),
+	table.Wide(table.Text("Images", "The images of the template's containers.")),
+	table.Wide(table.Text("Selector", "The labels of the pods that it owns.")),
+}
+
+func templateCells(template *corev1.PodTemplateSpec, selector *metav1.LabelSelector) []any {
+	var names, images []string
+	for i := range template.Spec.Containers {
+		names = append(names, template.Spec.Containers[i].Name)
+		images = append(images, template.Spec.Containers[i].Image)
+	}
+	return []any{strings.Join(names, ","), strings.Join(images, ","), metav1.FormatLabelSelector(selector)}
+}
