@@ -81,8 +81,12 @@ func (t *table) chains() netfilter.Chains {
 // check notices that another program has removed rules, so that the next sync writes all of them.
 func (t *table) check(ctx context.Context) {
 	intact, err := section.Intact(ctx, t.chains())
-	if t.trusted && !intact && ctx.Err() == nil {
-		slog.Warn("the rules of Services are not as they were written; writing them again", "error", err)
+	switch {
+	case ctx.Err() != nil || !t.trusted:
+	case err != nil:
+		slog.Warn("cannot check the rules of Services", "error", err)
+	case !intact:
+		slog.Warn("another program changed the rules of Services; writing them again")
 		t.trusted = false
 	}
 }
