@@ -24,12 +24,16 @@ var Deployments = kind.Define[appsv1.DeploymentList](kind.Definition[*appsv1.Dep
 		ShortNames: []string{"deploy"}, Categories: []string{"all"},
 	},
 	Rules: kind.Rules[*appsv1.Deployment]{
-		Default:       defaultDeployment,
-		PrepareCreate: func(d *appsv1.Deployment) { d.Generation, d.Status = 1, appsv1.DeploymentStatus{} },
-		PrepareUpdate: prepareDeploymentUpdate,
-		PrepareStatus: func(d, old *appsv1.Deployment) { d.Spec, d.Labels = old.Spec, old.Labels },
-		Cells:         deploymentCells,
-		EventType:     deploymentEventType,
+		Default:        defaultDeployment,
+		PrepareCreate:  func(d *appsv1.Deployment) { d.Generation, d.Status = 1, appsv1.DeploymentStatus{} },
+		PrepareUpdate:  prepareDeploymentUpdate,
+		PrepareStatus:  func(d, old *appsv1.Deployment) { d.Spec, d.Labels = old.Spec, old.Labels },
+		Validate:       validateDeployment,
+		ValidateUpdate: validateDeploymentUpdate,
+		ValidateStatus: validateDeploymentStatus,
+		Warn:           func(d *appsv1.Deployment) []string { return warnTemplate(&d.Spec.Template) },
+		Cells:          deploymentCells,
+		EventType:      deploymentEventType,
 		Facets: func(d *appsv1.Deployment) kind.Facets {
 			return kind.Facets{
 				Spec: &d.Spec, Template: &d.Spec.Template, Scale: d.Spec.Replicas,

@@ -24,10 +24,14 @@ var ReplicaSets = kind.Define[appsv1.ReplicaSetList](kind.Definition[*appsv1.Rep
 		ShortNames: []string{"rs"}, Categories: []string{"all"},
 	},
 	Rules: kind.Rules[*appsv1.ReplicaSet]{
-		Default:       defaultReplicaSet,
-		PrepareCreate: func(rs *appsv1.ReplicaSet) { rs.Generation, rs.Status = 1, appsv1.ReplicaSetStatus{} },
-		PrepareUpdate: prepareReplicaSetUpdate,
-		PrepareStatus: func(rs, old *appsv1.ReplicaSet) { rs.Spec = old.Spec },
+		Default:        defaultReplicaSet,
+		PrepareCreate:  func(rs *appsv1.ReplicaSet) { rs.Generation, rs.Status = 1, appsv1.ReplicaSetStatus{} },
+		PrepareUpdate:  prepareReplicaSetUpdate,
+		PrepareStatus:  func(rs, old *appsv1.ReplicaSet) { rs.Spec = old.Spec },
+		Validate:       validateReplicaSet,
+		ValidateUpdate: validateReplicaSetUpdate,
+		ValidateStatus: validateReplicaSetStatus,
+		Warn:           func(rs *appsv1.ReplicaSet) []string { return warnTemplate(&rs.Spec.Template) },
 		Fields: func(rs *appsv1.ReplicaSet) fields.Set {
 			return fields.Set{"status.replicas": strconv.Itoa(int(rs.Status.Replicas))}
 		},

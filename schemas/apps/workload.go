@@ -7,8 +7,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"wake/schemas/check"
+	"wake/schemas/podspec"
 	"wake/schemas/table"
 )
+
+func warnTemplate(template *corev1.PodTemplateSpec) []string {
+	return podspec.WarnTemplate(check.Object().Child("spec", "template"), template)
+}
 
 // templateColumns end every workload's table.
 var templateColumns = []table.Column{

@@ -48,6 +48,13 @@ func (f Field) Required(detail string) { f.Add(field.Required(f.path, detail)) }
 // Forbidden reports that f may not be set, or changed, as things are.
 func (f Field) Forbidden(detail string) { f.Add(field.Forbidden(f.path, detail)) }
 
+// ForbiddenIf is Forbidden under a condition.
+func (f Field) ForbiddenIf(condition bool, detail string) {
+	if condition {
+		f.Forbidden(detail)
+	}
+}
+
 // Invalid reports a bad value.
 func (f Field) Invalid(value any, detail string) { f.Add(field.Invalid(f.path, value, detail)) }
 

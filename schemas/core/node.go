@@ -23,9 +23,13 @@ var Nodes = kind.Define[corev1.NodeList](kind.Definition[*corev1.Node]{
 		ShortNames: []string{"no"},
 	},
 	Rules: kind.Rules[*corev1.Node]{
-		Default:       defaultNode,
-		PrepareUpdate: func(node, old *corev1.Node) { node.Status = old.Status },
-		PrepareStatus: func(node, old *corev1.Node) { node.Spec = old.Spec },
+		Default:        defaultNode,
+		PrepareUpdate:  func(node, old *corev1.Node) { node.Status = old.Status },
+		PrepareStatus:  func(node, old *corev1.Node) { node.Spec = old.Spec },
+		Validate:       validateNode,
+		ValidateUpdate: validateNodeUpdate,
+		ValidateStatus: validateNodeUpdate,
+		Warn:           warnNode,
 		Fields: func(node *corev1.Node) fields.Set {
 			return fields.Set{"spec.unschedulable": strconv.FormatBool(node.Spec.Unschedulable)}
 		},

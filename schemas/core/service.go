@@ -24,10 +24,14 @@ var Services = kind.Define[corev1.ServiceList](kind.Definition[*corev1.Service]{
 	},
 	Traits: kind.Traits{CreateOnUpdate: true},
 	Rules: kind.Rules[*corev1.Service]{
-		Default:       defaultService,
-		PrepareCreate: prepareService,
-		PrepareUpdate: prepareServiceUpdate,
-		PrepareStatus: func(svc, old *corev1.Service) { svc.Spec = old.Spec },
+		Default:        defaultService,
+		PrepareCreate:  prepareService,
+		PrepareUpdate:  prepareServiceUpdate,
+		PrepareStatus:  func(svc, old *corev1.Service) { svc.Spec = old.Spec },
+		Validate:       validateService,
+		ValidateUpdate: validateServiceUpdate,
+		ValidateStatus: validateServiceStatus,
+		Warn:           warnService,
 		Fields: func(svc *corev1.Service) fields.Set {
 			return fields.Set{"spec.clusterIP": svc.Spec.ClusterIP, "spec.type": string(svc.Spec.Type)}
 		},

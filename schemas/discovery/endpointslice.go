@@ -22,10 +22,13 @@ var EndpointSlices = kind.Define[discoveryv1.EndpointSliceList](kind.Definition[
 		GVK: discoveryv1.SchemeGroupVersion.WithKind("EndpointSlice"), Plural: "endpointslices", Namespaced: true,
 	},
 	Rules: kind.Rules[*discoveryv1.EndpointSlice]{
-		Default:       defaultSlice,
-		PrepareCreate: func(s *discoveryv1.EndpointSlice) { s.Generation = 1 },
-		PrepareUpdate: prepareSliceUpdate,
-		Cells:         sliceCells,
+		Default:        defaultSlice,
+		PrepareCreate:  func(s *discoveryv1.EndpointSlice) { s.Generation = 1 },
+		PrepareUpdate:  prepareSliceUpdate,
+		Validate:       validateSlice,
+		ValidateUpdate: validateSliceUpdate,
+		Warn:           warnSlice,
+		Cells:          sliceCells,
 	},
 	Columns: []table.Column{
 		table.Name,

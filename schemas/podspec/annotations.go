@@ -1,0 +1,57 @@
+package podspec
+
+import (
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"wake/schemas/check"
+)
+
+// The annotations that came before securityContext had fields for these profiles.
+const (
+	appArmorPrefix = "container.apparmor.security.beta.kubernetes.io/"
+	seccompPrefix  = "container.seccomp.security.alpha.kubernetes.io/"
+	seccompKey     = "seccomp.security.alpha.kubernetes.io/pod"
+)
+
+// checkAnnotations checks the annotations that have a meaning on a pod.
+func checkAnnotations(f check.Field, annotations map[string]string, spec *corev1.PodSpec) {
+	for _, key := range check.Keys(annotations) {
+		switch value := annotations[key]; {
+		case key == corev1.PodDeletionCost:
+			f.Key(key).Is(value, deletionCost)
+		case key == corev1.MirrorPodAnnotationKey && spec.NodeName == "":
+			f.Key(key).Invalid(value, "a mirror pod needs spec.nodeName")
+		case isSeccompKey(key):
+			f.Child(key).Is(value, profileName) // path as in Kubernetes
+		case strings.HasPrefix(key, appArmorPrefix):
+			f.Key(key).May(value, profileName)
+			if !hasContainer(spec, strings.TrimPrefix(key, appArmorPrefix)) {
+				f.Key(key).Invalid(value, "names no container of the pod")
+			}
+		}
+	}
+}
+
+func isSeccompKey(key string) bool { return key == seccompKey || strings.HasPrefix(key, seccompPrefix) }
+
+func deletionCost(value string) []string {
+	_, err := strconv.ParseInt(value, 10, 32)
+	return unless(err == nil && value[0] != '+' && (value[0] != '0' || value == "0"), "must be a 32-bit integer")
+}
+
+func profileName(value string) []string {
+	known := value == "runtime/default" || value == "docker/default" || value == "unconfined"
+	return unless(known || strings.HasPrefix(value, "localhost/"), "must be runtime/default, unconfined or localhost/<profile>")
+}
+
+func hasContainer(spec *corev1.PodSpec, name string) bool {
+	for c := range Containers(spec) {
+		if c.Name == name {
+			return true
+		}
+	}
+	return false
+}
