@@ -1,0 +1,50 @@
+# Where "make up" keeps the cluster and its history.
+DATA_DIR ?= $(CURDIR)/.wake
+# Where it writes the cluster's credentials. Wake's commands look here if KUBECONFIG is not set.
+WAKE_KUBECONFIG ?= $(HOME)/.wake/kubeconfig
+# More flags for "wake up", as in: make up WAKE_FLAGS="--pod-cidr 10.42.0.0/16"
+WAKE_FLAGS ?=
+PREFIX ?= /usr/local
+CACHE_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wake
+
+LINTER_VERSION := v2.15.0
+LINTER_DIR := $(CACHE_DIR)/golangci-lint-$(LINTER_VERSION)
+RACE_PACKAGES := ./events/... ./projections/... ./reactors/loop/...
+
+export DATA_DIR WAKE_KUBECONFIG WAKE_FLAGS
+export CGO_ENABLED := 0
+export PATH := $(PATH):/usr/local/go/bin:/usr/local/sbin:/usr/sbin:/sbin
+
+.PHONY: build deps up down install test lint help
+.NOTPARALLEL:
+
+build: ## Build bin/wake, one static binary
+	@ops/scripts/deps build
+	go build -ldflags "-s -w" -o bin/wake ./cmd/wake
+
+deps: ## Install what is missing of containerd, runc, the CNI plugins and iptables
+	@ops/scripts/deps build run
+
+up: deps build ## Start a one-node cluster in the background, and deploy the example
+	@ops/scripts/up
+
+down: ## Stop the cluster and remove its containers, links, rules and mounts; keep its history
+	@ops/scripts/down
+
+install: build ## Copy the binary to PREFIX/bin
+	@ops/scripts/install "$(DESTDIR)$(PREFIX)/bin"
+
+test: build ## Run every test; those that need root run in namespaces of their own
+	@ops/scripts/deps run test
+	WAKE_BINARY="$(CURDIR)/bin/wake" go test -count=1 -timeout=20m -exec "'$(CURDIR)/ops/scripts/as-root'" ./...
+	CGO_ENABLED=1 go test -count=1 -timeout=20m -race $(RACE_PACKAGES)
+
+lint: ## Run go vet and golangci-lint
+	@ops/scripts/deps build
+	go vet ./...
+	test -x "$(LINTER_DIR)/golangci-lint" || \
+		GOBIN="$(LINTER_DIR)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+	"$(LINTER_DIR)/golangci-lint" run
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-8s %s\n", $$1, $$2}' Makefile
