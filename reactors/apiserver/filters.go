@@ -1,0 +1,129 @@
+package apiserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/authentication/authenticator"
+	"k8s.io/apiserver/pkg/endpoints/filters"
+	"k8s.io/apiserver/pkg/endpoints/filters/impersonation"
+	"k8s.io/apiserver/pkg/endpoints/request"
+
+	"wake/reactors/apiserver/authn"
+	"wake/reactors/apiserver/resources"
+)
+
+const (
+	maxBodyBytes = 3 << 20
+	// requestTimeout bounds all but watches and streams.
+	requestTimeout = time.Minute
+	// ownPrefix starts the paths that are Wake's rather than Kubernetes'.
+	ownPrefix = "/wake/"
+)
+
+func init() {
+	// Without this, a few copy operations that double an object would exhaust the memory. It can only be set globally.
+	jsonpatch.AccumulatedCopySizeLimit = maxBodyBytes
+}
+
+// filtered wraps the router in the filters. A request meets them from the last to the first.
+func (s *Server) filtered() http.Handler {
+	codecs := s.api.scheme.Codecs
+	var api http.Handler = s.api
+	api = filters.WithAuthorization(api, s.policy, codecs)
+	api = s.withLimits(api)
+	api = filters.WithRequestDeadline(api, nil, nil, isLongRunning, codecs, requestTimeout)
+	api = filters.WithCacheControl(filters.WithWarningRecorder(api))
+
+	h := withOrigin(s.withOwnRoutes(api))
+	h = impersonation.WithImpersonation(h, s.policy, codecs)
+	h = withAuthenticatedUser(h)
+	h = filters.WithAuthentication(h, authn.New(s.config.ClientCAs, s.tokens), filters.Unauthorized(codecs), authenticator.Audiences{authn.Issuer}, nil)
+	h = s.withRequestInfo(h)
+	return s.withRecovery(h)
+}
+
+func (s *Server) withOwnRoutes(api http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, ownPrefix) {
+			s.own.ServeHTTP(w, r)
+			return
+		}
+		api.ServeHTTP(w, r)
+	})
+}
+
+// withRequestInfo reads the verb and the resource, once, for both the authorizer and the router.
+func (s *Server) withRequestInfo(next http.Handler) http.Handler {
+	//nolint:staticcheck // the factory's fields have the deprecated type
+	resolver := request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		info, err := resolver.NewRequestInfo(r)
+		if err != nil {
+			s.api.fail(w, r, apierrors.NewBadRequest(err.Error()))
+			return
+		}
+		// A WebSocket starts with a GET, but the right to read must not be enough to run a command.
+		if info.Verb == resources.Get && resources.IsSession(info.Subresource) {
+			info.Verb = resources.Create
+		}
+		next.ServeHTTP(w, r.WithContext(request.WithRequestInfo(r.Context(), info)))
+	})
+}
+
+func isLongRunning(_ *http.Request, info *request.RequestInfo) bool {
+	return info.Verb == resources.Watch || info.Subresource == resources.Log || resources.IsSession(info.Subresource)
+}
+
+// withLimits refuses a body by its announced length; the handlers cut off one that announces none. It also puts the
+// request's deadline on the connection, since a context cannot interrupt a read or a write.
+func (s *Server) withLimits(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength > maxBodyBytes {
+			s.api.fail(w, r, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("limit is %d", maxBodyBytes)))
+			return
+		}
+		if deadline, ok := r.Context().Deadline(); ok {
+			limitConnection(r.Context(), http.NewResponseController(w), deadline, r.ContentLength != 0)
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// limitConnection bounds the direction that has the bulk: a write's body, or a read's answer.
+func limitConnection(ctx context.Context, conn *http.ResponseController, deadline time.Time, hasBody bool) {
+	const toSayTimeout = time.Second
+	limit := conn.SetWriteDeadline
+	if hasBody {
+		limit = conn.SetReadDeadline
+	}
+	if err := limit(deadline.Add(toSayTimeout)); err != nil && !errors.Is(err, http.ErrNotSupported) {
+		slog.DebugContext(ctx, "cannot limit a request's connection", "error", err)
+	}
+}
+
+func (s *Server) withRecovery(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer func() {
+			reason := recover()
+			if reason == nil {
+				return
+			}
+			if err, ok := reason.(error); ok && errors.Is(err, http.ErrAbortHandler) {
+				panic(reason)
+			}
+			slog.ErrorContext(r.Context(), "a request panicked", "method", r.Method, "path", r.URL.Path, "reason", reason, "stack", string(debug.Stack()))
+			s.api.fail(w, r, apierrors.NewInternalError(errors.New("the request met a bug in Wake; the server's output has the details")))
+		}()
+		next.ServeHTTP(w, r)
+	})
+}
