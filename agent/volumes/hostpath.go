@@ -41,7 +41,7 @@ func checkHostPath(source *corev1.HostPathVolumeSource) error {
 // createHostPath makes what others may read: the pod's user need not be root.
 func createHostPath(path string, pathType corev1.HostPathType) error {
 	if pathType == corev1.HostPathFileOrCreate {
-		return touch(path)
+		return touch(path, 0o644)
 	}
 	if pathType == corev1.HostPathDirectoryOrCreate || pathType == corev1.HostPathUnset {
 		return os.MkdirAll(path, 0o755)
@@ -49,8 +49,8 @@ func createHostPath(path string, pathType corev1.HostPathType) error {
 	return nil
 }
 
-func touch(path string) error {
-	f, err := os.OpenFile(path, os.O_CREATE|os.O_RDONLY, 0o644)
+func touch(path string, mode fs.FileMode) error {
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_RDONLY, mode)
 	if err != nil {
 		return err
 	}

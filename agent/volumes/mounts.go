@@ -134,7 +134,7 @@ func makeLike(model, path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	return touch(path)
+	return touch(path, mountPointMode)
 }
 
 // within gives path relative to dir, if by its spelling it is dir or inside it.

@@ -25,6 +25,9 @@ const (
 	generationLayout = "..2006_01_02_15_04_05."
 )
 
+// mountPointMode is a mode that no published file can have. It marks an empty file that is there to be mounted over.
+const mountPointMode = fs.ModeSticky
+
 type file struct {
 	content []byte
 	mode    fs.FileMode
@@ -48,6 +51,9 @@ func readPublished(dir string) (files, error) {
 	found, generation := files{}, os.DirFS(data)
 	err := fs.WalkDir(generation, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		if info, err := entry.Info(); err != nil || info.Mode() == mountPointMode {
 			return err
 		}
 		content, err := fs.ReadFile(generation, path)
