@@ -159,6 +159,23 @@ func (all attachments) dropLeases() error {
 	return nil
 }
 
+func (all attachments) reopenHostPorts(ctx context.Context) error {
+	list, err := all.list()
+	errs := []error{err}
+	for _, a := range list {
+		if len(a.HostPorts) == 0 {
+			continue
+		}
+		call, err := all.invoke(a)
+		if err == nil {
+			err = call.repeatLast(ctx)
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+// detachAll also removes portmap's own chain, if Wake has used it and no one else does.
 func (all attachments) detachAll(ctx context.Context) error {
 	list, err := all.list()
 	for _, a := range list {

@@ -120,6 +120,23 @@ func (i invocation) add(ctx context.Context) (netip.Addr, error) {
 	return netip.Addr{}, fmt.Errorf("the CNI plugins gave pod %s no address", i.runtime.ContainerID)
 }
 
+// repeatLast runs the last plugin again, on what the others had made.
+func (i invocation) repeatLast(ctx context.Context) error {
+	made, err := i.cni.GetNetworkListCachedResult(i.plugins, i.runtime)
+	if err != nil || made == nil {
+		return err
+	}
+	last, err := libcni.InjectConf(i.plugins.Plugins[len(i.plugins.Plugins)-1],
+		map[string]any{"name": i.plugins.Name, "cniVersion": i.plugins.CNIVersion, "prevResult": made})
+	if err == nil {
+		_, err = i.cni.AddNetwork(ctx, last, i.runtime)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot open the host ports of pod %s again: %w", i.runtime.ContainerID, err)
+	}
+	return nil
+}
+
 func (i invocation) delete(ctx context.Context) error {
 	if err := i.cni.DelNetworkList(ctx, i.plugins, i.runtime); err != nil {
 		return fmt.Errorf("cannot disconnect pod %s from %s: %w", i.runtime.ContainerID, Bridge, err)

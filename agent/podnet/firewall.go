@@ -107,7 +107,17 @@ func (f firewall) install(ctx context.Context) error {
 	return nil
 }
 
-func (f firewall) keep(ctx context.Context) {
+func (f firewall) intact(ctx context.Context) (bool, error) {
+	for _, part := range f {
+		if intact, err := part.section.Intact(ctx, part.chains); !intact {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// keep repairs the rules now and then, until ctx ends.
+func (n *Network) keep(ctx context.Context) {
 	ticker := time.NewTicker(netfilter.CheckInterval)
 	defer ticker.Stop()
 	for {
@@ -115,25 +125,26 @@ func (f firewall) keep(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			if err := f.repair(ctx); err != nil && ctx.Err() == nil {
-				slog.Warn("cannot check the pod network's rules", "error", err)
+			if err := n.repair(ctx); err != nil && ctx.Err() == nil {
+				slog.Warn("cannot keep the pod network's rules", "error", err)
 			}
 		}
 	}
 }
 
-func (f firewall) repair(ctx context.Context) error {
-	for _, part := range f {
-		intact, err := part.section.Intact(ctx, part.chains)
-		if err != nil {
-			return err
-		}
-		if !intact {
-			slog.Warn("another program changed the pod network's rules; writing them again", "table", part.section.Table)
-			return f.install(ctx)
-		}
+// repair writes the rules if any is missing. Whatever removed them will have removed the host ports too.
+func (n *Network) repair(ctx context.Context) error {
+	rules := firewallFor(n.config)
+	if intact, err := rules.intact(ctx); intact || err != nil {
+		return err
 	}
-	return nil
+	slog.Warn("another program changed the pod network's rules; writing them again")
+	if err := rules.install(ctx); err != nil {
+		return err
+	}
+	n.repairing.Lock()
+	defer n.repairing.Unlock()
+	return n.attachments.reopenHostPorts(ctx)
 }
 
 func removeFirewall(ctx context.Context) error {

@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/vishvananda/netlink"
 )
@@ -30,6 +31,8 @@ type Network struct {
 	config      Config
 	bridge      netlink.Link
 	attachments attachments
+	// repairing keeps a repair from opening the host ports of a pod that is being detached.
+	repairing sync.RWMutex
 }
 
 // Open sets up the node, or adopts what an earlier run set up without disturbing its pods, and frees the
@@ -49,14 +52,13 @@ func Open(ctx context.Context, config Config) (*Network, error) {
 	if err := setUpKernel(ctx, n.bridge); err != nil {
 		return nil, err
 	}
-	rules := firewallFor(config)
-	if err := rules.install(ctx); err != nil {
+	if err := firewallFor(config).install(ctx); err != nil {
 		return nil, err
 	}
 	if err := n.attachments.sweep(ctx); err != nil {
 		return nil, err
 	}
-	go rules.keep(ctx)
+	go n.keep(ctx)
 	return n, nil
 }
 

@@ -192,11 +192,14 @@ func TestAnotherDirectoryMayNotTakeOrCleanTheBridge(t *testing.T) {
 }
 
 func TestFlushedRulesAreRepaired(t *testing.T) {
-	isolate.Neighbour(t).Serve(t, "outside", ":80")
+	outside := isolate.Neighbour(t)
+	outside.Serve(t, "outside", ":80")
 	n := openNode(t, t.TempDir(), "10.244.3.0/24")
-	a := n.start("a")
+	a := n.start("a", corev1.ContainerPort{ContainerPort: 80, HostPort: 8080})
 	host.Run(t, "iptables -t nat -F")
-	must(t, firewallFor(n.config).repair(t.Context()))
+	host.Run(t, "iptables -t nat -X")
+	must(t, n.repair(t.Context()))
+	wantReply(t, outside, "tcp", isolate.HostIP+":8080", "a", isolate.NeighbourIP)
 	wantReply(t, a.Network, "tcp", isolate.NeighbourIP+":80", "outside", isolate.HostIP)
 }
 

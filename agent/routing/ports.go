@@ -34,7 +34,8 @@ type port struct {
 	sources    []netip.Prefix
 
 	internalLocal, externalLocal bool
-	affinitySeconds              int32 // 0 for none
+	healthPort                   uint16 // 0 for none
+	affinitySeconds              int32  // 0 for none
 	endpoints                    []endpoint
 }
 
@@ -76,6 +77,7 @@ func portsOf(v *view.View, name types.NamespacedName) []port {
 func serviceWide(svc *corev1.Service, clusterIP netip.Addr) port {
 	p := port{
 		clusterIP:     clusterIP,
+		healthPort:    uint16(svc.Spec.HealthCheckNodePort),
 		externalIPs:   addresses(svc.Spec.ExternalIPs...),
 		restricted:    len(svc.Spec.LoadBalancerSourceRanges) > 0,
 		internalLocal: ptr.Deref(svc.Spec.InternalTrafficPolicy, "") == corev1.ServiceInternalTrafficPolicyLocal,

@@ -58,7 +58,8 @@ func Clean(ctx context.Context) error { return section.Remove(ctx) }
 
 // follow writes each change at once. Those that arrive during a write are made together by the next.
 func follow(ctx context.Context, l Link, c Config, checks <-chan time.Time) {
-	t := &table{site: site{c, l.Node()}, services: map[types.NamespacedName]ruleset{}}
+	t := &table{site: site{c, l.Node()}, services: map[types.NamespacedName]ruleset{}, health: healthChecks{}}
+	defer t.health.close()
 	work := &backlog{ready: make(chan struct{}, 1), changed: sets.New[types.NamespacedName]()}
 	l.Observe(work.add)
 	var retry <-chan time.Time

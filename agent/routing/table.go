@@ -23,6 +23,7 @@ type table struct {
 	site site
 	// services has the rules of each Service that has any.
 	services map[types.NamespacedName]ruleset
+	health   healthChecks
 	// trusted says that the kernel holds just that. It is false at the start and after any failure.
 	trusted bool
 }
@@ -35,12 +36,12 @@ func (t *table) sync(ctx context.Context, v *view.View, changed sets.Set[types.N
 			changed.Insert(types.NamespacedName{Namespace: svc.Object.Namespace, Name: svc.Object.Name})
 		}
 	}
-	before, after := t.update(v, changed)
+	before, after := t.update(ctx, v, changed)
 	var err error
 	if t.trusted {
 		err = section.Apply(ctx, difference(before, after))
 	} else {
-		before.flows = closed(before.flows)
+		before.flows = closed(before.flows) // any flow may have begun while the rules were missing
 		err = section.Replace(ctx, t.chains())
 	}
 	t.trusted = err == nil
@@ -54,12 +55,14 @@ func (t *table) sync(ctx context.Context, v *view.View, changed sets.Set[types.N
 }
 
 // update works out the changed Services again, and returns their rules as they were and as they are.
-func (t *table) update(v *view.View, changed sets.Set[types.NamespacedName]) (before, after ruleset) {
+func (t *table) update(ctx context.Context, v *view.View, changed sets.Set[types.NamespacedName]) (before, after ruleset) {
 	before, after = newRuleset(), newRuleset()
 	for name := range changed {
 		before.merge(t.services[name])
 		delete(t.services, name)
-		if ports := portsOf(v, name); len(ports) > 0 {
+		ports := portsOf(v, name)
+		t.health.update(ctx, name, ports, t.site.node)
+		if len(ports) > 0 {
 			t.services[name] = t.site.rules(ports)
 			after.merge(t.services[name])
 		}
