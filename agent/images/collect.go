@@ -10,7 +10,6 @@ import (
 
 	containerd "github.com/containerd/containerd/v2/client"
 	"github.com/containerd/containerd/v2/core/images"
-	"github.com/containerd/containerd/v2/core/leases"
 	"github.com/containerd/errdefs"
 	"golang.org/x/sys/unix"
 )
@@ -55,15 +54,12 @@ func (s *Store) collect(ctx context.Context, bytes int64, now time.Time) error {
 	if len(garbage) == 0 {
 		return nil
 	}
-	// Releasing a lease synchronously is what makes containerd free the space now.
-	return s.leased(ctx, func(ctx context.Context) error {
-		for _, name := range garbage {
-			if err := s.removeIdle(ctx, name, now); err != nil {
-				return fmt.Errorf("removing image %s: %w", name, err)
-			}
+	for _, name := range garbage {
+		if err := s.removeIdle(ctx, name, now); err != nil {
+			return fmt.Errorf("removing image %s: %w", name, err)
 		}
-		return nil
-	}, leases.SynchronousDelete)
+	}
+	return s.sweep(ctx)
 }
 
 // survey lists the node's images. Sizes take many calls, so they are optional.

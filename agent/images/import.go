@@ -29,7 +29,7 @@ func (s *Store) Import(ctx context.Context, archive io.Reader) ([]string, error)
 	defer s.importing.Release(1)
 
 	var names []string
-	err := s.leased(ctx, func(ctx context.Context) error {
+	err := s.leased(quietly(ctx), func(ctx context.Context) error {
 		records, err := s.ingest(ctx, archive)
 		if err != nil {
 			return err
@@ -137,7 +137,10 @@ func (s *Store) unpackImported(ctx context.Context, record images.Image) error {
 	if err := images.Walk(ctx, images.LimitManifests(images.FilterPlatforms(children, here), here, 1), record.Target); err != nil {
 		return err
 	}
-	return image.Unpack(ctx, s.config.Snapshotter)
+	if err := image.Unpack(ctx, s.config.Snapshotter); !errdefs.IsNotFound(err) {
+		return err
+	}
+	return errors.New("a layer is missing or damaged; save the image again")
 }
 
 // name points a name at an image, and drops any labels that it had.

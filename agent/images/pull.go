@@ -53,6 +53,7 @@ func (s *Store) Pull(ctx context.Context, name string, secrets []*corev1.Secret)
 }
 
 func (s *Store) pullFromAny(ctx context.Context, name string, from []source) error {
+	ctx = quietly(ctx)
 	var reasons []string
 	for _, source := range from {
 		err := s.pullFrom(ctx, name, source.resolver(s.transport))
@@ -80,7 +81,7 @@ func (s *Store) pullFrom(ctx context.Context, name string, resolver remotes.Reso
 		return err
 	}
 	defer s.downloads.Release(1)
-	return s.leased(ctx, func(ctx context.Context) error {
+	err = s.leased(ctx, func(ctx context.Context) error {
 		_, err := s.client.Pull(ctx, name,
 			containerd.WithResolver(resolved{resolver, target}),
 			containerd.WithDownloadLimiter(semaphore.NewWeighted(maxLayerDownloads)),
@@ -89,6 +90,11 @@ func (s *Store) pullFrom(ctx context.Context, name string, resolver remotes.Reso
 			containerd.WithPullUnpack)
 		return err
 	})
+	if errdefs.IsFailedPrecondition(err) {
+		// A blob had the wrong digest. If it stayed, the next try would resume it instead of downloading again.
+		return errors.Join(err, s.sweep(ctx))
+	}
+	return err
 }
 
 // resolved is a resolver that has its answer already.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"sync"
@@ -15,7 +16,9 @@ import (
 	containerd "github.com/containerd/containerd/v2/client"
 	"github.com/containerd/containerd/v2/core/leases"
 	"github.com/containerd/containerd/v2/defaults"
+	"github.com/containerd/log"
 	"github.com/distribution/reference"
+	"github.com/sirupsen/logrus"
 	"golang.org/x/sync/semaphore"
 )
 
@@ -93,4 +96,14 @@ func (s *Store) leased(ctx context.Context, work func(context.Context) error, re
 		}
 	}()
 	return work(leases.WithLease(ctx, lease.ID))
+}
+
+// sweep has containerd delete now whatever nothing refers to. Releasing a lease is the way to ask for that.
+func (s *Store) sweep(ctx context.Context) error {
+	return s.leased(ctx, func(context.Context) error { return nil }, leases.SynchronousDelete)
+}
+
+// quietly keeps containerd's client from logging, in a format of its own, the errors that it also returns.
+func quietly(ctx context.Context) context.Context {
+	return log.WithLogger(ctx, logrus.NewEntry(&logrus.Logger{Out: io.Discard, Level: logrus.PanicLevel}))
 }
