@@ -55,7 +55,7 @@ func (s *Set) mount(pod *corev1.Pod, request corev1.VolumeMount, env []corev1.En
 	}
 	published := asProjected(volume) != nil
 	if subPath != "." && published {
-		source, err = freeze(source, subPath, filepath.Join(s.filesDir(".subpaths"), slot))
+		source, err = freeze(source, subPath, filepath.Join(s.filesDir(".subpaths"), slot), fsGroup(pod))
 	} else if subPath != "." {
 		source, err = pin(source, subPath, filepath.Join(s.dir, "subpaths", slot))
 	}

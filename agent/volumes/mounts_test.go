@@ -72,6 +72,7 @@ func TestASubPathOfFilesChangesOnlyWhenTheContainerRestarts(t *testing.T) {
 	f.sync()
 	f.is(f.read(root+"/file")+" "+f.read(root+"/dir/colour"), "red red")
 	f.is(f.list(root+"/absent"), "")
+	f.is(f.access(root+"/dir"), "2755 0:9")
 
 	root = f.start()
 	f.is(f.read(root+"/file")+" "+f.read(root+"/dir/colour"), "blue blue")

@@ -99,7 +99,7 @@ func (r renderer) configMap(source *corev1.ConfigMapProjection) (files, error) {
 	}
 	chosen, missing := r.choose(data, source.Items)
 	if len(missing) > 0 && !optional {
-		return nil, fmt.Errorf("configmap %q: references non-existent config key: %s", source.Name, strings.Join(missing, ", "))
+		return nil, fmt.Errorf("configmap references non-existent config key: %s (in %q)", strings.Join(missing, ", "), source.Name)
 	}
 	return chosen, nil
 }
@@ -114,7 +114,7 @@ func (r renderer) secret(source *corev1.SecretProjection) (files, error) {
 	}
 	chosen, missing := r.choose(data, source.Items)
 	if len(missing) > 0 && !optional {
-		return nil, fmt.Errorf("secret %q: references non-existent secret key: %s", source.Name, strings.Join(missing, ", "))
+		return nil, fmt.Errorf("references non-existent secret key: %s (in %q)", strings.Join(missing, ", "), source.Name)
 	}
 	return chosen, nil
 }

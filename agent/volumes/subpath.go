@@ -32,15 +32,15 @@ func subPathOf(request corev1.VolumeMount, env []corev1.EnvVar) (string, error) 
 
 // freeze makes target a hard-linked copy of part of a volume's published files, which later updates leave alone.
 // A part that does not exist becomes an empty directory.
-func freeze(volume, subPath, target string) (string, error) {
+func freeze(volume, subPath, target string, group int) (string, error) {
 	if err := errors.Join(removeTree(target), os.MkdirAll(filepath.Dir(target), 0o700)); err != nil {
 		return "", err
 	}
 	source, err := filepath.EvalSymlinks(filepath.Join(volume, subPath))
 	if errors.Is(err, fs.ErrNotExist) {
-		err = makeDir(target, fs.ModePerm, noGroup)
+		err = makeDir(target, fs.ModePerm, group)
 	} else if err == nil {
-		err = linkTree(source, target)
+		err = linkTree(source, target, group)
 	}
 	if err != nil {
 		return "", err
@@ -48,14 +48,14 @@ func freeze(volume, subPath, target string) (string, error) {
 	return filepath.EvalSymlinks(target)
 }
 
-func linkTree(source, target string) error {
+func linkTree(source, target string, group int) error {
 	return filepath.WalkDir(source, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
 		copied := filepath.Join(target, strings.TrimPrefix(path, source))
 		if entry.IsDir() {
-			return makeDir(copied, 0o755, noGroup)
+			return makeDir(copied, 0o755, group)
 		}
 		return os.Link(path, copied)
 	})
