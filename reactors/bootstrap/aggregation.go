@@ -104,10 +104,11 @@ func attribute(update loop.Change, v *view.View, whole clusterRole, parts []part
 			return update.CausedBy(role.Marks.Labels).Because("the labels of %s changed", role.Object.Name)
 		}
 	}
+	update = update.CausedBy(whole.Version).Because("its rules are those of the roles that it selects")
 	for _, p := range parts {
-		if p.LastEdit() > whole.Version {
-			return update.CausedBy(p.Version).Because("%s changed", p.Object.Name)
+		if p.LastEdit() > update.Cause {
+			update = update.CausedBy(p.Version).Because("%s changed", p.Object.Name)
 		}
 	}
-	return update.CausedBy(whole.Version).Because("its rules are those of the roles that it selects")
+	return update
 }

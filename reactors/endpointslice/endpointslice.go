@@ -72,8 +72,8 @@ func decide(in loop.Input) (d loop.Decision) {
 func reconcile(in loop.Input, service serviceEntry, own []sliceEntry) (changes []loop.Change) {
 	drafts := newDrafts(service.Object, own, in.Rand())
 	edits := compare(in.View, service, drafts.all, recall(in.View, service, own))
-	if service.Marks.Deleting != 0 {
-		// A new slice would hold the deletion up, so only what is listed is kept true.
+	if leaving(in.View, service) {
+		// A new slice would be refused or would hold the deletion up, so only what is listed is kept true.
 		edits = slices.DeleteFunc(edits, func(e edit) bool { return e.slice == nil || e.want != nil && !e.inPlace() })
 	}
 	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(a.cause, b.cause) })
@@ -89,6 +89,12 @@ func reconcile(in loop.Input, service serviceEntry, own []sliceEntry) (changes [
 		}
 	}
 	return changes
+}
+
+// leaving reports whether the Service, or its namespace, is being deleted.
+func leaving(v *view.View, service serviceEntry) bool {
+	ns, ok := view.Get(v, core.Namespaces, "", service.Object.Namespace)
+	return service.Marks.Deleting != 0 || ok && ns.Marks.Deleting != 0
 }
 
 func creates(c loop.Change) bool { return c.Verb == loop.VerbCreate }

@@ -35,21 +35,26 @@ func decide(in loop.Input) (d loop.Decision) {
 	}
 	c, random := newCluster(in.View), in.Rand()
 	var unplaced []failure
+	var doubtful []loop.Change // a refusal drops all that follows it, so binds that were refused before go last
 	for _, entry := range queue {
-		if len(d.Changes) == loop.MaxChanges {
+		if len(c.placed) == loop.MaxChanges {
 			break
 		}
 		p := newPod(entry.Object)
 		outcome := c.filter(p)
 		if len(outcome.fit) == 0 {
-			unplaced = append(unplaced, failure{entry, outcome.whyNone(), len(d.Changes)})
+			unplaced = append(unplaced, failure{entry, outcome.whyNone(), len(c.placed)})
 			continue
 		}
 		best := c.choose(p, outcome.fit, random)
-		d.Add(bind(entry, best.Name, outcome.whyChosen(best)))
+		if change := bind(entry, best.Name, outcome.whyChosen(best)); lastRefusedBind(entry) == 0 {
+			d.Add(change)
+		} else {
+			doubtful = append(doubtful, change)
+		}
 		c.place(p, best)
 	}
-	d.Add(reports(c, unplaced, len(d.Changes), in.Now)...)
+	d.Changes = slices.Concat(d.Changes, reports(c, unplaced, in.Now), doubtful)
 	d.Guards = c.guards()
 	return d
 }
@@ -60,7 +65,7 @@ func waits(pod *corev1.Pod) bool {
 		len(pod.Spec.SchedulingGates) == 0 && pod.DeletionTimestamp == nil && !core.PodFinished(pod)
 }
 
-// waiting lists the pods to place, by priority and then by age.
+// waiting lists the pods to place, by priority and then by age. Those whose bind was refused come after all others.
 func waiting(v *view.View) (queue []podEntry) {
 	for entry := range view.Indexed(v, core.Pods, core.Unscheduled) {
 		if waits(entry.Object) {
@@ -77,7 +82,7 @@ func waiting(v *view.View) (queue []podEntry) {
 	return queue
 }
 
-// lastRefusedBind sends a pod that admission would not let be bound to the back, since a refusal drops all that follows it.
+// lastRefusedBind is the note that admission would not let the pod be bound, or 0.
 func lastRefusedBind(entry podEntry) event.Seq {
 	note, _ := entry.LastNote("Failed" + string(loop.VerbBind))
 	return note.Seq
@@ -98,7 +103,8 @@ type failure struct {
 }
 
 // reports tells pods why they wait, in what room the binds have left in the decision.
-func reports(c *cluster, unplaced []failure, binds int, now time.Time) (changes []loop.Change) {
+func reports(c *cluster, unplaced []failure, now time.Time) (changes []loop.Change) {
+	binds := len(c.placed)
 	for _, f := range unplaced {
 		if binds+len(changes) == loop.MaxChanges {
 			break

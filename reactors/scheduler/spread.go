@@ -24,6 +24,7 @@ type spread struct {
 }
 
 // spreads evaluates the pod's hard or soft constraints. A node counts only if it has the labels of them all.
+// The API server has already merged matchLabelKeys into their selectors.
 func (c *cluster) spreads(p *pod, action corev1.UnsatisfiableConstraintAction) (all []spread) {
 	var constraints []corev1.TopologySpreadConstraint
 	for _, constraint := range p.Spec.TopologySpreadConstraints {
@@ -37,7 +38,7 @@ func (c *cluster) spreads(p *pod, action corev1.UnsatisfiableConstraintAction) (
 		}
 	}
 	for i := range constraints {
-		s, selector := &all[i], spreadSelector(&constraints[i], p)
+		s, selector := &all[i], selectorOf(constraints[i].LabelSelector)
 		if selector.Matches(labels.Set(p.Labels)) {
 			s.self = 1
 		}
@@ -66,17 +67,6 @@ func considers(constraint *corev1.TopologySpreadConstraint, p *pod, n *node) boo
 	const honor, ignore = corev1.NodeInclusionPolicyHonor, corev1.NodeInclusionPolicyIgnore
 	return (ptr.Deref(constraint.NodeAffinityPolicy, honor) == ignore || p.selects(n)) &&
 		(ptr.Deref(constraint.NodeTaintsPolicy, ignore) == ignore || p.barredBy(n) == nil)
-}
-
-func spreadSelector(constraint *corev1.TopologySpreadConstraint, p *pod) labels.Selector {
-	own := labels.Set{}
-	for _, key := range constraint.MatchLabelKeys {
-		if value, ok := p.Labels[key]; ok {
-			own[key] = value
-		}
-	}
-	narrowing, _ := labels.SelectorFromValidatedSet(own).Requirements()
-	return selectorOf(constraint.LabelSelector).Add(narrowing...)
 }
 
 // countPeers leaves out terminating pods, which would otherwise skew a rollout.
