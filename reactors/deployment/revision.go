@@ -114,7 +114,8 @@ func (p *plan) prune() []loop.Change {
 	}
 	var changes []loop.Change
 	for _, s := range history[:max(0, len(history)-limit)] {
-		if s.size() == 0 && s.Status.Replicas == 0 && !s.dirty() && !s.unsettled() {
+		awaited := p.recreates() && p.running(s) // without the set, nothing would lead to its last pods
+		if s.size() == 0 && s.Status.Replicas == 0 && !s.dirty() && !s.unsettled() && !awaited {
 			changes = append(changes, loop.Delete(apps.ReplicaSets.Kind, s.ReplicaSet).CausedBy(cause).
 				Because("revision %d is beyond the revisionHistoryLimit of %d", s.revision(), limit))
 		}

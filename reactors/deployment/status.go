@@ -44,7 +44,8 @@ func (p *plan) report() []loop.Change {
 // statusCanWait reports whether a ReplicaSet is about to change the counts again, and nothing calls for a status sooner.
 func (p *plan) statusCanWait() bool {
 	refused := len(p.Notes) > 0 && p.Notes[len(p.Notes)-1].Seq > p.Marks.Spec
-	return p.moving() && !p.starting && !p.edited() && !p.overdue() && !refused
+	collided := p.collisions != p.Object.Status.CollisionCount
+	return p.moving() && !p.starting && !p.edited() && !p.overdue() && !refused && !collided
 }
 
 // moving reports whether some set has a spec that it has not acted on, or gets one from this decision.

@@ -22,28 +22,6 @@ func (g graph) inDoubt(object *view.Any) bool {
 	})
 }
 
-// collect deals with an object that has lost an owner. Its siblings go in the same commit, which is far quicker than one
-// each. They have keys of their own too, so one that is refused holds up no other.
-func (g graph) collect(object *view.Any) []loop.Change {
-	if !g.inDoubt(object) {
-		return nil
-	}
-	owners := g.survey(object)
-	changes := []loop.Change{g.judge(object, owners)}
-	if owners.misplaced != nil {
-		return changes
-	}
-	for sibling := range g.view.Dependents(owners.last.UID) {
-		if len(changes) == loop.MaxChanges {
-			break
-		}
-		if sibling.Subject != object.Subject && len(sibling.Notes) == 0 && g.inDoubt(sibling) {
-			changes = append(changes, g.judge(sibling, g.survey(sibling)))
-		}
-	}
-	return changes
-}
-
 // owners sums up an object's references.
 type owners struct {
 	present   []metav1.OwnerReference
@@ -81,7 +59,9 @@ func (g graph) survey(object *view.Any) owners {
 	return o
 }
 
-func (g graph) judge(object *view.Any, o owners) loop.Change {
+// collect deletes an object that has lost its last owner. If it has others, it only forgets those that it lost.
+func (g graph) collect(object *view.Any) loop.Change {
+	o := g.survey(object)
 	if ref := o.misplaced; ref != nil {
 		message := fmt.Sprintf("owner %s %s has a namespace and this object has none, so it is never collected; remove the reference", ref.Kind, ref.Name)
 		return loop.Note(object.Kind, object.Object, event.Notice{Warning: true, Reason: invalidNamespace, Message: message}).

@@ -58,8 +58,8 @@ func (g graph) decide(key loop.Key) loop.Decision {
 		changes = g.orphan(object)
 	case waits(object):
 		changes = g.await(object)
-	default:
-		changes = g.collect(object)
+	case g.inDoubt(object):
+		changes = []loop.Change{g.collect(object)}
 	}
 	return loop.Decision{Changes: changes}
 }
