@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"wake/projections/view"
 	"wake/reactors/loop"
@@ -22,6 +21,7 @@ type cluster struct {
 	censuses   map[string]*census
 	terms      map[string]*term
 	wishes     wishes
+	selection  selection
 
 	// outcome is reused from pod to pod.
 	outcome outcome
@@ -33,17 +33,17 @@ type node struct {
 	index       int // in cluster.nodes, and in every slice that has a value a node
 	version     event.Seq
 	chosen      bool
+	taints      []corev1.Taint
 	allocatable amounts
 	used        demand
 	ports       []hostPort
 }
 
-// pod is a Pod with what is asked of it once for every node.
+// pod is a Pod with what it takes of a node.
 type pod struct {
 	*corev1.Pod
-	demand       demand
-	ports        []hostPort
-	nodeAffinity nodeaffinity.RequiredNodeAffinity
+	demand demand
+	ports  []hostPort
 }
 
 type placement struct {
@@ -52,7 +52,7 @@ type placement struct {
 }
 
 func newPod(p *corev1.Pod) *pod {
-	return &pod{Pod: p, demand: demandOf(p), ports: hostPorts(p), nodeAffinity: nodeaffinity.GetRequiredNodeAffinity(p)}
+	return &pod{Pod: p, demand: demandOf(p), ports: hostPorts(p)}
 }
 
 // occupies reports whether the pod takes room on a node, as it does until it has finished or is gone.
@@ -65,13 +65,13 @@ func newCluster(v *view.View) *cluster {
 		wishes: wishes{bans: map[*term]tally{}, pulls: map[*term]tally{}},
 	}
 	for entry := range view.List(v, core.Nodes, "") {
-		n := &node{Node: entry.Object, index: len(c.nodes), version: entry.Version}
+		n := &node{Node: entry.Object, index: len(c.nodes), version: entry.Version, taints: taintsOf(entry.Object)}
 		n.allocatable.addList(n.Status.Allocatable)
 		c.nodes, c.byName[n.Name] = append(c.nodes, n), n
 	}
 	for entry := range view.List(v, core.Pods, "") {
-		if p, n := entry.Object, c.nodeOf(entry.Object); n != nil {
-			c.occupy(&pod{Pod: p, demand: demandOf(p), ports: hostPorts(p)}, n)
+		if n := c.nodeOf(entry.Object); n != nil {
+			c.occupy(newPod(entry.Object), n)
 		}
 	}
 	return c

@@ -45,8 +45,11 @@ func TestNodeFilters(t *testing.T) {
 	}
 	const untolerated = "1 node(s) had untolerated taint {k: v}"
 	runFilters(t, map[string]filterCase{
-		"cordoned":           {objects{cordoned}, pod("p", "", ""), "1 node(s) were unschedulable"},
-		"cordon tolerated":   {objects{cordoned}, pod("p", "", "tolerations: [{key: node.kubernetes.io/unschedulable, operator: Exists}]"), "n1"},
+		"cordoned":         {objects{cordoned}, pod("p", "", ""), "1 node(s) were unschedulable"},
+		"cordon tolerated": {objects{cordoned}, pod("p", "", "tolerations: [{key: node.kubernetes.io/unschedulable, operator: Exists}]"), "n1"},
+		"not ready, and not yet tainted": {
+			objects{node("n1", "", "status: {conditions: []}")}, pod("p", "", ""), "1 node(s) had untolerated taint {node.kubernetes.io/not-ready: }",
+		},
 		"NoSchedule":         {tainted("NoSchedule"), pod("p", "", ""), untolerated},
 		"NoExecute":          {tainted("NoExecute"), pod("p", "", ""), untolerated},
 		"PreferNoSchedule":   {tainted("PreferNoSchedule"), pod("p", "", ""), "n1"},

@@ -32,11 +32,11 @@ func labelSet(text string) labels.Set {
 	return set
 }
 
-// node has 4 cpus, 8Gi and room for 110 pods, unless fields say otherwise.
+// node is ready and has 4 cpus, 8Gi and room for 110 pods, unless fields say otherwise.
 func node(name, labelText, fields string) *corev1.Node {
 	n := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labelSet(labelText)}}
 	n.Labels[corev1.LabelHostname] = name
-	return decode(decode(n, "status: {allocatable: {cpu: 4, memory: 8Gi, pods: 110}}"), fields)
+	return decode(decode(n, "status: {allocatable: {cpu: 4, memory: 8Gi, pods: 110}, conditions: [{type: Ready, status: 'True'}]}"), fields)
 }
 
 func pod(name, labelText, spec string) *corev1.Pod {

@@ -34,7 +34,8 @@ func matters(c view.Change) bool {
 		return redefined(c) || statusMatters(before, after)
 	}
 	if before, after, ok := view.Objects(c, core.Nodes); ok {
-		return redefined(c) || !equality.Semantic.DeepEqual(before.Status.Allocatable, after.Status.Allocatable)
+		return redefined(c) || c.Old.Marks.Ready != c.New.Marks.Ready ||
+			!equality.Semantic.DeepEqual(before.Status.Allocatable, after.Status.Allocatable)
 	}
 	return c.Kind == core.Namespaces.Kind && redefined(c)
 }

@@ -1,12 +1,16 @@
 package scheduler
 
 import (
+	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"wake/schemas/core"
 )
 
 // filterCordon reads spec.unschedulable itself, because the taint that mirrors it comes an event later.
@@ -15,6 +19,17 @@ func filterCordon(_ *cluster, p *pod) filter {
 		return nil
 	}
 	return require(func(n *node) bool { return !n.Spec.Unschedulable }, "cordoned", "node(s) were unschedulable")
+}
+
+// taintsOf includes the taint that a node which is not ready is about to get, so that no pod slips in before it.
+func taintsOf(n *corev1.Node) []corev1.Taint {
+	marksUnready := func(t corev1.Taint) bool {
+		return t.Effect == corev1.TaintEffectNoSchedule && (t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable)
+	}
+	if core.NodeReady(n) || slices.ContainsFunc(n.Spec.Taints, marksUnready) {
+		return n.Spec.Taints
+	}
+	return append(slices.Clone(n.Spec.Taints), corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule})
 }
 
 func filterTaints(_ *cluster, p *pod) filter {
@@ -28,8 +43,8 @@ func filterTaints(_ *cluster, p *pod) filter {
 
 // barredBy finds a taint that keeps the pod off the node, or nil.
 func (p *pod) barredBy(n *node) *corev1.Taint {
-	for i := range n.Spec.Taints {
-		if taint := &n.Spec.Taints[i]; taint.Effect != corev1.TaintEffectPreferNoSchedule && !p.tolerates(taint) {
+	for i := range n.taints {
+		if taint := &n.taints[i]; taint.Effect != corev1.TaintEffectPreferNoSchedule && !p.tolerates(taint) {
 			return taint
 		}
 	}
@@ -44,8 +59,8 @@ func (p *pod) tolerates(taint *corev1.Taint) bool {
 // scoreTaints favours the nodes with the fewest PreferNoSchedule taints that the pod does not tolerate.
 func scoreTaints(_ *cluster, p *pod, fit []*node) []int64 {
 	taints := rateEach(fit, func(n *node) (count int64) {
-		for i := range n.Spec.Taints {
-			if taint := &n.Spec.Taints[i]; taint.Effect == corev1.TaintEffectPreferNoSchedule && !p.tolerates(taint) {
+		for i := range n.taints {
+			if taint := &n.taints[i]; taint.Effect == corev1.TaintEffectPreferNoSchedule && !p.tolerates(taint) {
 				count++
 			}
 		}
@@ -54,14 +69,35 @@ func scoreTaints(_ *cluster, p *pod, fit []*node) []int64 {
 	return stretch(taints, slices.Max(taints), 0)
 }
 
-func filterNodeAffinity(_ *cluster, p *pod) filter {
-	return require(p.selects, "does not match the pod's node selector or affinity", "node(s) didn't match Pod's node affinity/selector")
+func filterNodeAffinity(c *cluster, p *pod) filter {
+	selected := c.selectedBy(p)
+	return require(func(n *node) bool { return selected[n.index] },
+		"does not match the pod's node selector or affinity", "node(s) didn't match Pod's node affinity/selector")
 }
 
-// selects applies the pod's node selector and required node affinity. A term that cannot be read selects nothing.
-func (p *pod) selects(n *node) bool {
-	matches, err := p.nodeAffinity.Match(n.Node)
-	return matches && err == nil
+// selection is the nodes that the last pod asked about selects.
+type selection struct {
+	labels   map[string]string
+	required *corev1.NodeSelector
+	byNode   []bool
+}
+
+// selectedBy applies the pod's node selector and required node affinity. A term that cannot be read selects nothing.
+func (c *cluster) selectedBy(p *pod) []bool {
+	s := selection{labels: p.Spec.NodeSelector}
+	if a := p.Spec.Affinity; a != nil && a.NodeAffinity != nil {
+		s.required = a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	}
+	if last := c.selection; last.byNode != nil && maps.Equal(last.labels, s.labels) && reflect.DeepEqual(last.required, s.required) {
+		return last.byNode
+	}
+	affinity := nodeaffinity.GetRequiredNodeAffinity(p.Pod)
+	for _, n := range c.nodes {
+		matches, err := affinity.Match(n.Node)
+		s.byNode = append(s.byNode, matches && err == nil)
+	}
+	c.selection = s
+	return s.byNode
 }
 
 func scoreNodeAffinity(_ *cluster, p *pod, fit []*node) []int64 {

@@ -134,6 +134,7 @@ func TestOnlyWhatCouldLetAPodInWakesTheScheduler(t *testing.T) {
 		"a pod finishes":       {resident("status: {phase: Failed}"), true},
 		"a pod is gone":        {func(w *looptest.World) event.Seq { return w.Remove(current(w, "resident")) }, true},
 		"a node lists images":  {n1("status: {images: [{names: [a]}]}"), false},
+		"a node fails":         {n1("status: {conditions: []}"), true},
 		"a node grows":         {n1("status: {allocatable: {cpu: 8}}"), true},
 		"a node is labelled":   {n1("metadata: {labels: {a: b}}"), true},
 		"a node is tainted":    {n1("spec: {taints: [{key: k, effect: NoSchedule}]}"), true},

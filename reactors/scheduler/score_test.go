@@ -89,3 +89,13 @@ func TestPodsOfOneDecisionSeeEachOther(t *testing.T) {
 		}
 	}
 }
+
+func TestPodsOfOneDecisionKeepTheirOwnSelectors(t *testing.T) {
+	w := newWorld(t, node("n1", "zone=a", ""), node("n2", "zone=b", ""))
+	for i, zone := range []string{"a", "a", "b", "a"} {
+		w.Put(pod(fmt.Sprint("p", i), "", "nodeSelector: {zone: "+zone+"}"))
+	}
+	if w.Step(0); !maps.Equal(podsByNode(w), map[string]int{"n1": 3, "n2": 1}) {
+		t.Errorf("got %v", podsByNode(w))
+	}
+}

@@ -42,9 +42,9 @@ func (c *cluster) spreads(p *pod, action corev1.UnsatisfiableConstraintAction) (
 		if selector.Matches(labels.Set(p.Labels)) {
 			s.self = 1
 		}
-		peers := c.countPeers(p.Namespace, selector)
+		peers, considers := c.countPeers(p.Namespace, selector), c.considered(&constraints[i], p)
 		for _, n := range c.nodes {
-			if inAll(all, n) && considers(&constraints[i], p, n) {
+			if inAll(all, n) && considers(n) {
 				s.add(n, peers[n.index])
 				s.eligible[s.domainOf[n.index]] = true
 			}
@@ -62,11 +62,13 @@ func inAll(spreads []spread, n *node) bool {
 	return true
 }
 
-// considers applies the constraint's policies for nodes that the pod itself could not use.
-func considers(constraint *corev1.TopologySpreadConstraint, p *pod, n *node) bool {
+// considered applies the constraint's policies for the nodes that the pod itself could not use.
+func (c *cluster) considered(constraint *corev1.TopologySpreadConstraint, p *pod) func(*node) bool {
 	const honor, ignore = corev1.NodeInclusionPolicyHonor, corev1.NodeInclusionPolicyIgnore
-	return (ptr.Deref(constraint.NodeAffinityPolicy, honor) == ignore || p.selects(n)) &&
-		(ptr.Deref(constraint.NodeTaintsPolicy, ignore) == ignore || p.barredBy(n) == nil)
+	selected := c.selectedBy(p)
+	anyLabels := ptr.Deref(constraint.NodeAffinityPolicy, honor) == ignore
+	anyTaints := ptr.Deref(constraint.NodeTaintsPolicy, ignore) == ignore
+	return func(n *node) bool { return (anyLabels || selected[n.index]) && (anyTaints || p.barredBy(n) == nil) }
 }
 
 // countPeers leaves out terminating pods, which would otherwise skew a rollout.
