@@ -1,0 +1,143 @@
+package node
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"wake/projections/view"
+	"wake/reactors/loop"
+	"wake/schemas/core"
+	"wake/schemas/event"
+)
+
+// MaxPods is how many pods a node takes.
+const MaxPods = 110
+
+// A node with less than this left is under pressure. It stays so until it has twice as much, so that it does not flap.
+const (
+	minFreeMemory = 100 << 20
+	minFreeDisk   = 256 << 20
+	minFreePIDs   = 500
+)
+
+// self is all that a node knows of itself.
+type self struct {
+	Config
+	gauges
+	info corev1.NodeSystemInfo
+	// ready means that the pod network is up, on podCIDR.
+	ready   bool
+	podCIDR string
+}
+
+// decide gives the changes that bring a Node up to date. Its Object is nil if there is none.
+func (s self) decide(entry view.Entry[*corev1.Node], now time.Time) (changes []loop.Change) {
+	old := entry.Object
+	if old == nil {
+		return []loop.Change{s.register(now)}
+	}
+	// A restarted agent is moments away from having its network, and its pods are running: there is nothing to say yet.
+	if !s.ready || old.DeletionTimestamp != nil {
+		return nil
+	}
+	next := old.DeepCopy()
+	if next.Labels = merged(old.Labels, s.labels()); !maps.Equal(next.Labels, old.Labels) {
+		changes = append(changes, loop.UpdateMetadata(core.Nodes.Kind, next).Because("the agent restored the node's standard labels"))
+	}
+	if s.describe(&next.Status, now); equality.Semantic.DeepEqual(&next.Status, &old.Status) {
+		return changes
+	}
+	change := loop.UpdateStatus(core.Nodes, next).Because("the machine has changed")
+	if !core.NodeReady(old) {
+		change = change.As(event.NodeReady).CausedBy(max(entry.Marks.Ready, entry.Marks.Spec)).Because("its runtime and pod network are up").
+			Noticing(event.Notice{Reason: "NodeReady", Message: "Node " + s.Name + " status is now: NodeReady"})
+	}
+	return append(changes, change)
+}
+
+// register asks for the range that the node's pods are in already, if it is registering again.
+func (s self) register(now time.Time) loop.Change {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.Name, Labels: s.labels()}, Spec: corev1.NodeSpec{Taints: s.Taints}}
+	if s.podCIDR != "" {
+		node.Spec.PodCIDR, node.Spec.PodCIDRs = s.podCIDR, []string{s.podCIDR}
+	}
+	s.describe(&node.Status, now)
+	return loop.Create(core.Nodes, node).Because("the agent registered its machine")
+}
+
+func (s self) labels() map[string]string {
+	return map[string]string{
+		corev1.LabelHostname: s.Name, corev1.LabelOSStable: s.info.OperatingSystem, corev1.LabelArchStable: s.info.Architecture,
+		"beta.kubernetes.io/os": s.info.OperatingSystem, "beta.kubernetes.io/arch": s.info.Architecture,
+	}
+}
+
+func merged[M ~map[K]V, K comparable, V any](base, over M) M {
+	both := M{}
+	maps.Copy(both, base)
+	maps.Copy(both, over)
+	return both
+}
+
+// describe keeps what others have added: conditions, and extended resources, which become allocatable.
+func (s self) describe(status *corev1.NodeStatus, now time.Time) {
+	status.Capacity = merged(status.Capacity, corev1.ResourceList{
+		corev1.ResourceCPU:              *resource.NewQuantity(s.cpus, resource.DecimalSI),
+		corev1.ResourceMemory:           *resource.NewQuantity(s.memory, resource.BinarySI),
+		corev1.ResourceEphemeralStorage: *resource.NewQuantity(s.disk, resource.BinarySI),
+		corev1.ResourcePods:             *resource.NewQuantity(MaxPods, resource.DecimalSI),
+	})
+	status.Allocatable = merged(status.Capacity, corev1.ResourceList{
+		corev1.ResourceMemory: *resource.NewQuantity(max(0, s.memory-minFreeMemory), resource.BinarySI),
+	})
+	status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: s.IP.String()}, {Type: corev1.NodeHostName, Address: s.Name}}
+	status.NodeInfo = s.info
+	for _, p := range []pressure{
+		{corev1.NodeMemoryPressure, "memory", "KubeletHasSufficientMemory", "KubeletHasInsufficientMemory", s.freeMemory, minFreeMemory},
+		{corev1.NodeDiskPressure, "disk space", "KubeletHasNoDiskPressure", "KubeletHasDiskPressure", s.freeDisk, minFreeDisk},
+		{corev1.NodePIDPressure, "process ids", "KubeletHasSufficientPID", "KubeletHasInsufficientPID", s.freePIDs, minFreePIDs},
+	} {
+		setCondition(status, p.condition(status), now)
+	}
+	ready := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: "the agent can run pods"}
+	if !s.ready {
+		ready.Status, ready.Reason, ready.Message = corev1.ConditionFalse, "KubeletNotReady", "the pod network is not set up yet"
+	}
+	setCondition(status, ready, now)
+}
+
+type pressure struct {
+	conditionType    corev1.NodeConditionType
+	what, fine, lack string
+	free, least      int64
+}
+
+func (p pressure) condition(status *corev1.NodeStatus) corev1.NodeCondition {
+	if slices.ContainsFunc(status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == p.conditionType && c.Status == corev1.ConditionTrue
+	}) {
+		p.least *= 2
+	}
+	if p.free < p.least {
+		return corev1.NodeCondition{Type: p.conditionType, Status: corev1.ConditionTrue, Reason: p.lack, Message: "the node is running out of " + p.what}
+	}
+	return corev1.NodeCondition{Type: p.conditionType, Status: corev1.ConditionFalse, Reason: p.fine, Message: "the node has enough " + p.what}
+}
+
+// setCondition stamps a condition only when it changes.
+func setCondition(status *corev1.NodeStatus, c corev1.NodeCondition, now time.Time) {
+	c.LastTransitionTime = metav1.NewTime(now.Truncate(time.Second))
+	c.LastHeartbeatTime = c.LastTransitionTime
+	i := slices.IndexFunc(status.Conditions, func(old corev1.NodeCondition) bool { return old.Type == c.Type })
+	if i < 0 {
+		status.Conditions = append(status.Conditions, c)
+	} else if status.Conditions[i].Status != c.Status {
+		status.Conditions[i] = c
+	}
+}

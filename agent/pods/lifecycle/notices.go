@@ -1,0 +1,67 @@
+package lifecycle
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"wake/schemas/event"
+)
+
+// The notes that can be the cause of a later event.
+const (
+	noteUnhealthy = "Unhealthy"
+	notePostStart = "FailedPostStartHook"
+)
+
+const (
+	// maxNotes bounds the notes that wait for a report.
+	maxNotes = 16
+	// maxMessage bounds, in bytes, text that comes from a container or a registry.
+	maxMessage = 2048
+)
+
+func clip(text string) string {
+	return strings.ToValidUTF8(text[:min(len(text), maxMessage)], "\uFFFD")
+}
+
+func notice(reason, format string, args ...any) event.Notice {
+	return event.Notice{Reason: reason, Message: clip(fmt.Sprintf(format, args...))}
+}
+
+func warning(reason, format string, args ...any) event.Notice {
+	n := notice(reason, format, args...)
+	n.Warning = true
+	return n
+}
+
+func (m member) notice(reason, format string, args ...any) event.Notice {
+	n := notice(reason, format, args...)
+	n.FieldPath = m.fieldPath()
+	return n
+}
+
+func (m member) warning(reason, format string, args ...any) event.Notice {
+	n := m.notice(reason, format, args...)
+	n.Warning = true
+	return n
+}
+
+func (s *State) note(n event.Notice) {
+	if len(s.Notes) < maxNotes && !slices.Contains(s.Notes, n) {
+		s.Notes = append(s.Notes, n)
+	}
+}
+
+// startNotices tell how a run began.
+func (m member) startNotices() []event.Notice {
+	var notices []event.Notice
+	if m.Run.Pulled != "" {
+		notices = append(notices, m.notice("Pulled", "%s", m.Run.Pulled))
+	}
+	notices = append(notices, m.notice("Created", "Created container: %s", m.spec.Name))
+	if m.Run.Exit == nil || m.Run.Exit.Reason != reasonStartError {
+		notices = append(notices, m.notice("Started", "Started container %s", m.spec.Name))
+	}
+	return notices
+}
