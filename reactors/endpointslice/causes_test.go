@@ -33,15 +33,21 @@ func TestEachWriteNamesWhatMadeItNecessary(t *testing.T) {
 		change            step
 		eventType, reason string
 	}{
-		"the Service is first":  {nil, put(service()), "EndpointSliceCreated", "no pod that the Service selects has an address"},
-		"the Service is last":   {objects{pod(1), pod(2)}, put(service()), "EndpointReady", p1 + "is ready (and 1 more)"},
-		"an address arrives":    {objects{pod(1, unstarted), service()}, put(pod(1, unready)), "EndpointSliceUpdated", p1 + "has an address, and is not ready"},
-		"ready at once":         {objects{pod(1, unstarted), service()}, put(pod(1)), "EndpointReady", p1 + "is ready"},
-		"ready later":           {objects{pod(1, unready), service()}, put(pod(1)), "EndpointReady", p1 + "is ready"},
-		"labelled last":         {objects{service(), pod(1, unlabelled)}, put(pod(1)), "EndpointReady", p1 + "is ready"},
-		"published":             {objects{pod(1, unready), service()}, put(service(publishing)), "EndpointReady", p1 + "is published though it is not ready"},
-		"a probe fails":         {serving, put(pod(1, unready)), "EndpointRemoved", p1 + "is no longer ready"},
-		"deletion is requested": {serving, func(w *looptest.World) event.Seq { return w.Delete(pod(1)) }, "EndpointRemoved", p1 + "is terminating"},
+		"the Service is first": {nil, put(service()), "EndpointSliceCreated", "no pod that the Service selects has an address"},
+		"the Service is last":  {objects{pod(1), pod(2)}, put(service()), "EndpointReady", p1 + "is ready (and 1 more)"},
+		"an address arrives": {
+			objects{pod(1, unstarted), service()}, put(pod(1, unready)), "EndpointSliceUpdated", p1 + "has an address, and is not ready",
+		},
+		"ready at once": {objects{pod(1, unstarted), service()}, put(pod(1)), "EndpointReady", p1 + "is ready"},
+		"ready later":   {objects{pod(1, unready), service()}, put(pod(1)), "EndpointReady", p1 + "is ready"},
+		"labelled last": {objects{service(), pod(1, unlabelled)}, put(pod(1)), "EndpointReady", p1 + "is ready"},
+		"published": {
+			objects{pod(1, unready), service()}, put(service(publishing)), "EndpointReady", p1 + "is published though it is not ready",
+		},
+		"a probe fails": {serving, put(pod(1, unready)), "EndpointRemoved", p1 + "is no longer ready"},
+		"deletion is requested": {
+			serving, func(w *looptest.World) event.Seq { return w.Delete(pod(1)) }, "EndpointRemoved", p1 + "is terminating",
+		},
 		"the pod is gone":       {serving, remove(pod(1)), "EndpointRemoved", p1 + "was deleted"},
 		"the pod fails":         {serving, put(pod(1, finished)), "EndpointRemoved", p1 + "has finished"},
 		"the pod is unlabelled": {serving, put(pod(1, unlabelled)), "EndpointRemoved", p1 + "no longer matches the selector"},
@@ -49,8 +55,12 @@ func TestEachWriteNamesWhatMadeItNecessary(t *testing.T) {
 		"the node changes zone": {serving, put(node("b")), "EndpointSliceUpdated", p1 + "is in another zone"},
 		"the port changes":      {serving, put(service(target(intstr.FromInt32(81)))), "EndpointSliceUpdated", p1 + "follows the Service's spec"},
 		"the slice is emptied":  {serving, emptySlice, "EndpointReady", p1 + restored},
-		"the slice is deleted":  {serving, func(w *looptest.World) event.Seq { return w.Delete(allSlices(w)[0]) }, "EndpointReady", p1 + restored},
-		"its labels change":     {serving, put(service(func(s *corev1.Service) { s.Labels = map[string]string{"a": "b"} })), "EndpointSliceUpdated", "it carries the Service's labels"},
+		"the slice is deleted": {
+			serving, func(w *looptest.World) event.Seq { return w.Delete(allSlices(w)[0]) }, "EndpointReady", p1 + restored,
+		},
+		"its labels change": {
+			serving, put(service(func(s *corev1.Service) { s.Labels = map[string]string{"a": "b"} })), "EndpointSliceUpdated", "it carries the Service's labels",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := settled(t, tc.before...)

@@ -45,8 +45,10 @@ func TestNodeFilters(t *testing.T) {
 	}
 	const untolerated = "1 node(s) had untolerated taint {k: v}"
 	runFilters(t, map[string]filterCase{
-		"cordoned":         {objects{cordoned}, pod("p", "", ""), "1 node(s) were unschedulable"},
-		"cordon tolerated": {objects{cordoned}, pod("p", "", "tolerations: [{key: node.kubernetes.io/unschedulable, operator: Exists}]"), "n1"},
+		"cordoned": {objects{cordoned}, pod("p", "", ""), "1 node(s) were unschedulable"},
+		"cordon tolerated": {
+			objects{cordoned}, pod("p", "", "tolerations: [{key: node.kubernetes.io/unschedulable, operator: Exists}]"), "n1",
+		},
 		"not ready, and not yet tainted": {
 			objects{node("n1", "", "status: {conditions: []}")}, pod("p", "", ""), "1 node(s) had untolerated taint {node.kubernetes.io/not-ready: }",
 		},
@@ -97,9 +99,11 @@ func TestRequests(t *testing.T) {
 	const setUp, sidecar = "{name: i, resources: {requests: {cpu: 3}}}", "{name: s, restartPolicy: Always, resources: {requests: {cpu: 2}}}"
 	const short = "1 Insufficient cpu"
 	runFilters(t, map[string]filterCase{
-		"an exact fit":          {objects{n1, using("cpu: 1500m")}, pod("p", "", requests("cpu: 2500m")), "n1"},
-		"one too many":          {objects{n1, using("cpu: 1501m")}, pod("p", "", requests("cpu: 2500m")), short},
-		"every shortage":        {objects{n1}, pod("p", "", requests("cpu: 5, memory: 9Gi, ephemeral-storage: 1")), short + ", 1 Insufficient ephemeral-storage, 1 Insufficient memory"},
+		"an exact fit": {objects{n1, using("cpu: 1500m")}, pod("p", "", requests("cpu: 2500m")), "n1"},
+		"one too many": {objects{n1, using("cpu: 1501m")}, pod("p", "", requests("cpu: 2500m")), short},
+		"every shortage": {
+			objects{n1}, pod("p", "", requests("cpu: 5, memory: 9Gi, ephemeral-storage: 1")), short + ", 1 Insufficient ephemeral-storage, 1 Insufficient memory",
+		},
 		"too large to count":    {objects{n1}, pod("p", "", requests(`cpu: "1e30"`)), short},
 		"none of what is short": {objects{n1, using("cpu: 9")}, pod("p", "", requests("memory: 1Gi")), "n1"},
 		"a finished pod":        {objects{n1, with(using("cpu: 4"), "status: {phase: Succeeded}")}, pod("p", "", requests("cpu: 4")), "n1"},
@@ -123,17 +127,21 @@ func TestTopologySpread(t *testing.T) {
 	const inPool, skewed = "nodeSelector: {pool: x}", "1 node(s) didn't match pod topology spread constraints"
 	const taint = ", 1 node(s) had untolerated taint {k: }"
 	runFilters(t, map[string]filterCase{
-		"the emptier zone":      {objects{a, b, onA()}, web("", ""), "n2"},
-		"a zone of two nodes":   {objects{a, node("n3", "zone=a", ""), b, onA()}, web("", ""), "n2"},
-		"no label":              {objects{node("n1", "", "")}, web("", ""), skewed + " (missing required label)"},
-		"too few domains":       {objects{a, onA()}, web("", "minDomains: 2"), skewed},
-		"affinity is honoured":  {objects{a, b, onA()}, web(inPool, ""), "n1"},
-		"affinity ignored":      {objects{a, b, onA()}, web(inPool, "nodeAffinityPolicy: Ignore"), "1 node(s) didn't match Pod's node affinity/selector, " + skewed},
-		"taints are ignored":    {objects{a, taintedB, onA()}, web("", ""), skewed + taint},
-		"taints honoured":       {objects{a, taintedB, onA()}, web("", "nodeTaintsPolicy: Honor"), "n1"},
-		"another revision":      {objects{a, taintedB, onA()}, web("", "matchLabelKeys: [rev]"), "n1"},
-		"another namespace":     {objects{a, taintedB, with(onA(), "metadata: {namespace: other}")}, web("", ""), "n1"},
-		"a terminating peer":    {objects{a, taintedB, with(onA(), "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}")}, web("", ""), "n1"},
+		"the emptier zone":     {objects{a, b, onA()}, web("", ""), "n2"},
+		"a zone of two nodes":  {objects{a, node("n3", "zone=a", ""), b, onA()}, web("", ""), "n2"},
+		"no label":             {objects{node("n1", "", "")}, web("", ""), skewed + " (missing required label)"},
+		"too few domains":      {objects{a, onA()}, web("", "minDomains: 2"), skewed},
+		"affinity is honoured": {objects{a, b, onA()}, web(inPool, ""), "n1"},
+		"affinity ignored": {
+			objects{a, b, onA()}, web(inPool, "nodeAffinityPolicy: Ignore"), "1 node(s) didn't match Pod's node affinity/selector, " + skewed,
+		},
+		"taints are ignored": {objects{a, taintedB, onA()}, web("", ""), skewed + taint},
+		"taints honoured":    {objects{a, taintedB, onA()}, web("", "nodeTaintsPolicy: Honor"), "n1"},
+		"another revision":   {objects{a, taintedB, onA()}, web("", "matchLabelKeys: [rev]"), "n1"},
+		"another namespace":  {objects{a, taintedB, with(onA(), "metadata: {namespace: other}")}, web("", ""), "n1"},
+		"a terminating peer": {
+			objects{a, taintedB, with(onA(), "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}")}, web("", ""), "n1",
+		},
 		"a pod that is no peer": {objects{a, taintedB, onA()}, pod("p", "", spreadByZone("DoNotSchedule", "")), "n1"},
 	})
 }
@@ -168,8 +176,10 @@ func TestPodAffinity(t *testing.T) {
 		"one pod for all terms": {
 			zones(db, pod("cache", "app=cache", "nodeName: n1")), pod("p", "", required("podAffinity", term("zone", "db", "")+", "+term("zone", "cache", ""))), alone,
 		},
-		"apart":              {zones(db), apart, "n2"},
-		"apart by zone":      {objects{node("n1", "zone=a", ""), node("n2", "zone=a", ""), db}, apart, "2 node(s) didn't match pod anti-affinity rules"},
+		"apart": {zones(db), apart, "n2"},
+		"apart by zone": {
+			objects{node("n1", "zone=a", ""), node("n2", "zone=a", ""), db}, apart, "2 node(s) didn't match pod anti-affinity rules",
+		},
 		"apart without zone": {objects{node("n1", "", ""), db}, apart, "n1"},
 		"unwanted":           {zones(hermit("h", "n1", "")), pod("p", "app=web", ""), "n2"},
 		"unwanted everywhere": {

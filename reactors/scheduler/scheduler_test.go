@@ -38,7 +38,13 @@ func TestAWaitingPodIsToldOnlyWhatIsNewAndKeepsItsRoot(t *testing.T) {
 	w := newWorld(t)
 	apply := w.Put(&corev1.ConfigMap{ObjectMeta: pod("stand-in-for-a-deployment", "", "").ObjectMeta})
 	w.PutCausedBy(pod("p", "", requests("cpu: 6")), apply)
-	for _, n := range []*corev1.Node{nil, node("n1", "", ""), node("n1", "a=b", ""), node("n2", "", "spec: {unschedulable: true}"), node("n3", "", "status: {allocatable: {cpu: 6}}")} {
+	for _, n := range []*corev1.Node{
+		nil,
+		node("n1", "", ""),
+		node("n1", "a=b", ""),
+		node("n2", "", "spec: {unschedulable: true}"),
+		node("n3", "", "status: {allocatable: {cpu: 6}}"),
+	} {
 		if n != nil {
 			w.Put(n)
 		}

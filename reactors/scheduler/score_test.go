@@ -17,16 +17,26 @@ func TestScoresPreferN2(t *testing.T) {
 	}
 	const host = corev1.LabelHostname
 	for name, cluster := range map[string]objects{
-		"more room":              {n1, n2, on("n1", "", requests("cpu: 2, memory: 4Gi")), pod("p", "", "")},
-		"fewer unsized pods":     {n1, n2, on("n1", "", ""), pod("p", "", "")},
-		"better balance":         {n1, n2, on("n1", "", requests("cpu: 2, memory: 0")), on("n2", "", requests("cpu: 0, memory: 4Gi")), pod("p", "", requests("cpu: 2"))},
-		"no PreferNoSchedule":    {node("n1", "", "spec: {taints: [{key: k, effect: PreferNoSchedule}]}"), n2, on("n2", "", requests("cpu: 3")), pod("p", "", "")},
-		"near a pod it likes":    {n1, n2, on("n2", "app=db", ""), pod("p", "", preferred("podAffinity", term(host, "db", "")))},
-		"away from a pod":        {n1, n2, on("n1", "app=db", ""), on("n2", "", requests("cpu: 3")), pod("p", "", preferred("podAntiAffinity", term(host, "db", "")))},
-		"liked by a pod":         {n1, n2, on("n2", "", preferred("podAffinity", term(host, "web", ""))), pod("p", "app=web", "")},
-		"needed by a pod":        {n1, n2, on("n2", "", required("podAffinity", term(host, "web", ""))), pod("p", "app=web", "")},
-		"disliked by a pod":      {n1, n2, on("n1", "", preferred("podAntiAffinity", term(host, "web", ""))), on("n2", "", requests("cpu: 3")), pod("p", "app=web", "")},
-		"soft spread":            {n1, n2, on("n1", "app=web", ""), on("n2", "", requests("cpu: 3")), pod("p", "app=web", spreadByZone("ScheduleAnyway", ""))},
+		"more room":          {n1, n2, on("n1", "", requests("cpu: 2, memory: 4Gi")), pod("p", "", "")},
+		"fewer unsized pods": {n1, n2, on("n1", "", ""), pod("p", "", "")},
+		"better balance": {
+			n1, n2, on("n1", "", requests("cpu: 2, memory: 0")), on("n2", "", requests("cpu: 0, memory: 4Gi")), pod("p", "", requests("cpu: 2")),
+		},
+		"no PreferNoSchedule": {
+			node("n1", "", "spec: {taints: [{key: k, effect: PreferNoSchedule}]}"), n2, on("n2", "", requests("cpu: 3")), pod("p", "", ""),
+		},
+		"near a pod it likes": {n1, n2, on("n2", "app=db", ""), pod("p", "", preferred("podAffinity", term(host, "db", "")))},
+		"away from a pod": {
+			n1, n2, on("n1", "app=db", ""), on("n2", "", requests("cpu: 3")), pod("p", "", preferred("podAntiAffinity", term(host, "db", ""))),
+		},
+		"liked by a pod":  {n1, n2, on("n2", "", preferred("podAffinity", term(host, "web", ""))), pod("p", "app=web", "")},
+		"needed by a pod": {n1, n2, on("n2", "", required("podAffinity", term(host, "web", ""))), pod("p", "app=web", "")},
+		"disliked by a pod": {
+			n1, n2, on("n1", "", preferred("podAntiAffinity", term(host, "web", ""))), on("n2", "", requests("cpu: 3")), pod("p", "app=web", ""),
+		},
+		"soft spread": {
+			n1, n2, on("n1", "app=web", ""), on("n2", "", requests("cpu: 3")), pod("p", "app=web", spreadByZone("ScheduleAnyway", "")),
+		},
 		"a label to spread by":   {node("n1", "", ""), n2, on("n2", "app=web", ""), pod("p", "app=web", spreadByZone("ScheduleAnyway", ""))},
 		"away from its siblings": {n1, n2, with(on("n1", "", ""), owned), on("n2", "", requests("cpu: 1")), with(pod("p", "", ""), owned)},
 		"a preferred label": {n1, n2, on("n2", "", requests("cpu: 3")), pod("p", "",
@@ -69,11 +79,15 @@ func TestPodsOfOneDecisionSeeEachOther(t *testing.T) {
 		spec string
 		want map[string]int
 	}{
-		"one owner":     {requests("cpu: 0, memory: 0"), map[string]int{"n1": 2, "n2": 2, "n3": 2}},
-		"requests":      {requests("cpu: 3"), map[string]int{"n1": 1, "n2": 1, "n3": 1, "": 3}},
-		"host ports":    {"containers: [{name: app, ports: [{containerPort: 80, hostPort: 80}]}]", map[string]int{"n1": 1, "n2": 1, "n3": 1, "": 3}},
-		"anti-affinity": {required("podAntiAffinity", term(corev1.LabelHostname, "web", "")), map[string]int{"n1": 1, "n2": 1, "n3": 1, "": 3}},
-		"spread":        {spreadByZone("DoNotSchedule", "") + ", " + requests("cpu: 1300m"), map[string]int{"n1": 3, "n2 or n3": 3}},
+		"one owner": {requests("cpu: 0, memory: 0"), map[string]int{"n1": 2, "n2": 2, "n3": 2}},
+		"requests":  {requests("cpu: 3"), map[string]int{"n1": 1, "n2": 1, "n3": 1, "": 3}},
+		"host ports": {
+			"containers: [{name: app, ports: [{containerPort: 80, hostPort: 80}]}]", map[string]int{"n1": 1, "n2": 1, "n3": 1, "": 3},
+		},
+		"anti-affinity": {
+			required("podAntiAffinity", term(corev1.LabelHostname, "web", "")), map[string]int{"n1": 1, "n2": 1, "n3": 1, "": 3},
+		},
+		"spread": {spreadByZone("DoNotSchedule", "") + ", " + requests("cpu: 1300m"), map[string]int{"n1": 3, "n2 or n3": 3}},
 	} {
 		w := newWorld(t, node("n1", "zone=a", ""), node("n2", "zone=b", ""), node("n3", "zone=b", ""))
 		for i := range 6 {
