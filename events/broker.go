@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"os"
 	"sync"
 	"time"
 
@@ -37,8 +38,11 @@ type Broker struct {
 
 // StartBroker starts NATS, with JetStream's files under dir.
 func StartBroker(dir string) (*Broker, error) {
+	err := os.MkdirAll(dir, 0o700)
+	if err != nil {
+		return nil, err
+	}
 	b := &Broker{}
-	var err error
 	b.server, err = server.NewServer(&server.Options{
 		ServerName: "wake", DontListen: true, NoSigs: true, MaxPayload: MaxMessage,
 		Accounts:                   []*server.Account{server.NewAccount(logAccount), server.NewAccount(nodesAccount)},

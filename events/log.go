@@ -19,6 +19,9 @@ import (
 // StreamName is the log's name in JetStream.
 const StreamName = "WAKE"
 
+// appendPatience is how long a failing append is tried. After a disk error JetStream refuses writes until it restarts.
+const appendPatience = 30 * time.Second
+
 // ErrSuperseded means that another writer has appended to the log, so this one no longer leads.
 var ErrSuperseded = errors.New("another server has appended to the log")
 
@@ -123,6 +126,7 @@ func (l *Log) Read(ctx context.Context, seq event.Seq) (*Message, error) {
 // A failed publish proves nothing: one that timed out may still commit, and then its resend fails on the sequence.
 // So the same bytes are sent until the first event's place is filled, and the hash of what fills it decides.
 func (l *Log) append(ctx context.Context, batch []*Message) error {
+	began := time.Now()
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
 		err := l.publish(ctx, batch)
 		if err == nil {
@@ -133,6 +137,9 @@ func (l *Log) append(ctx context.Context, batch []*Message) error {
 				return ErrSuperseded
 			}
 			return nil
+		}
+		if time.Since(began) > appendPatience {
+			return fmt.Errorf("cannot append event %d to the log; check the data directory's disk, then start Wake again: %w", batch[0].ID, err)
 		}
 		if ctx.Err() == nil {
 			slog.Error("cannot append to the log; trying again", "event", batch[0].ID, "error", err)

@@ -58,6 +58,9 @@ func Open(dir string, catalog *kind.Catalog) (*Projection, error) {
 }
 
 func open(dir string, catalog *kind.Catalog) (*Projection, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
 	// The log is the write-ahead log.
 	db, err := pebble.Open(dir, &pebble.Options{DisableWAL: true, FormatMajorVersion: pebble.FormatNewest, Logger: pebbleLogger{}})
 	if err != nil {

@@ -9,16 +9,14 @@ import (
 	"wake/schemas/event"
 )
 
-// Encode gives obj as the log holds it: JSON with its apiVersion and kind. It briefly writes to obj.
-func (k *Kind) Encode(obj Object) ([]byte, error) {
+func (k *Kind) encode(obj Object) ([]byte, error) {
 	meta := obj.GetObjectKind()
 	defer meta.SetGroupVersionKind(meta.GroupVersionKind())
 	meta.SetGroupVersionKind(k.GVK)
 	return event.Marshal(obj)
 }
 
-// Decode is the inverse of Encode. It applies no defaults, and leaves apiVersion and kind empty, as clients' decoders do.
-func (k *Kind) Decode(data []byte) (Object, error) {
+func (k *Kind) decode(data []byte) (Object, error) {
 	obj := k.New()
 	if err := kjson.UnmarshalCaseSensitivePreserveInts(data, obj); err != nil {
 		return nil, fmt.Errorf("decoding a %s: %w", k.GVK.Kind, err)

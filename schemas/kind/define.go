@@ -15,12 +15,14 @@ func Define[List any, ListPtr interface {
 	*Struct
 	Object
 }](d Definition[T]) Of[T] {
-	return Of[T]{&Kind{
+	k := &Kind{
 		Definition: Definition[Object]{Names: d.Names, Traits: d.Traits, Rules: erase(d.Rules), Columns: d.Columns},
 		New:        func() Object { return T(new(Struct)) },
 		NewList:    func() runtime.Object { return ListPtr(new(List)) },
 		resource:   d.GVK.GroupVersion().WithResource(d.Plural).GroupResource().String(),
-	}}
+	}
+	k.Encode, k.Decode = k.encode, k.decode
+	return Of[T]{k}
 }
 
 func erase[T Object](r Rules[T]) Rules[Object] {

@@ -101,6 +101,10 @@ type Kind struct {
 	Definition[Object]
 	New     func() Object
 	NewList func() runtime.Object
+	// Encode gives an object as the log holds it: JSON with its apiVersion and kind. It briefly writes to the object.
+	Encode func(Object) ([]byte, error)
+	// Decode is its inverse. It applies no defaults, and leaves apiVersion and kind empty, as clients' decoders do.
+	Decode func([]byte) (Object, error)
 
 	resource string
 }

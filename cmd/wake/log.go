@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"wake/ops/client"
+)
+
+func logCommand() *cobra.Command {
+	var (
+		q      client.LogQuery
+		output string
+	)
+	cmd := &cobra.Command{
+		Use:   "log [KIND[/NAME]]",
+		Short: "Show what happened, who did it and why",
+		Example: `  wake log deployment/hello        # one object, even a deleted one
+  wake log --root 812              # everything that event 812 led to
+  wake log -A -f --tail 0 -o json  # every new event, as JSON Lines`,
+		Args: cobra.MaximumNArgs(2),
+	}
+	connect := connectionFlags(cmd)
+	cmd.RunE = interruptible(func(ctx context.Context, args []string) error {
+		if output != "" && output != "json" {
+			return fmt.Errorf("--output: %q is not json, the only other format", output)
+		}
+		c, err := connect()
+		if err != nil {
+			return err
+		}
+		if q.Target = strings.Join(args, "/"); output == "json" {
+			return c.Log(ctx, q, func(line []byte) error {
+				_, err := os.Stdout.Write(line)
+				return err
+			})
+		}
+		return printLog(ctx, c, q)
+	})
+	flags := cmd.Flags()
+	flags.StringVarP(&output, "output", "o", "", "json prints each event as the log holds it, one a line")
+	flags.BoolVarP(&q.Follow, "follow", "f", false, "keep printing events as they happen")
+	flags.BoolVarP(&q.AllNamespaces, "all-namespaces", "A", false, "include every namespace, and objects that have none")
+	flags.IntVar(&q.Tail, "tail", -1, "show only the last `N` events; -1 shows all")
+	flags.StringVar(&q.Since, "since", "", "show only what came after `WHEN`: a sequence, an RFC 3339 time, or an age such as 10m")
+	flags.StringSliceVar(&q.Types, "type", nil, "show only events of this `TYPE`, such as PodScheduled; repeatable")
+	flags.StringArrayVar(&q.Actors, "actor", nil, "show only events by this `ACTOR`, such as wake:scheduler; repeatable")
+	flags.StringVar(&q.Root, "root", "", "show only the root event `SEQ` and all that it led to")
+	return cmd
+}
+
+func printLog(ctx context.Context, c *client.Client, q client.LogQuery) error {
+	lines := client.Lines{Zone: time.Local, Namespaces: q.AllNamespaces}
+	heading := lines.Heading() + "\n"
+	err := c.Log(ctx, q, func(encoded []byte) error {
+		line, err := lines.Format(encoded)
+		if err == nil {
+			_, err = fmt.Println(heading + line)
+			heading = ""
+		}
+		return err
+	})
+	if err == nil && heading != "" && !q.Follow {
+		fmt.Fprintln(os.Stderr, "No events found.")
+	}
+	return err
+}

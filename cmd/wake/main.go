@@ -1,0 +1,65 @@
+// Command wake is the whole of Wake in one binary: the server, the agent, its own commands, and kubectl.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"wake/ops/client"
+	"wake/ops/cluster"
+)
+
+func main() {
+	root := &cobra.Command{
+		Use:           "wake",
+		Short:         "Wake runs containers for kubectl and helm, and never forgets what happened.",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(upCommand(), downCommand(), logCommand(), imageCommand(), kubectlCommand(), versionCommand(), pauseCommand())
+	if err := root.Execute(); err != nil {
+		fmt.Fprint(os.Stderr, "wake: ")
+		for line := range strings.SplitSeq(err.Error(), "\n") {
+			fmt.Fprintln(os.Stderr, client.Printable(line))
+		}
+		os.Exit(1)
+	}
+}
+
+// interruptible runs a command with a context that the first SIGINT or SIGTERM ends. A second ends the process.
+func interruptible(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop)
+		return run(ctx, args)
+	}
+}
+
+// connectionFlags gives a command kubectl's flags for reaching a cluster, and returns the way to connect with them.
+func connectionFlags(cmd *cobra.Command) func() (*client.Client, error) {
+	flags := genericclioptions.NewConfigFlags(true)
+	flags.AddFlags(cmd.PersistentFlags())
+	return func() (*client.Client, error) {
+		if err := preferOwnKubeconfig(); err != nil {
+			return nil, err
+		}
+		return client.New(flags)
+	}
+}
+
+// preferOwnKubeconfig puts Wake's file in the place of ~/.kube/config. $KUBECONFIG and --kubeconfig still come first.
+func preferOwnKubeconfig() error {
+	if os.Getenv(clientcmd.RecommendedConfigPathEnvVar) != "" {
+		return nil
+	}
+	return os.Setenv(clientcmd.RecommendedConfigPathEnvVar, cluster.DefaultKubeconfig())
+}

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+
+	"wake/ops/cluster"
+)
+
+func upCommand() *cobra.Command {
+	o := cluster.DefaultOptions()
+	var level slog.Level
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Run a cluster on this machine, in the foreground",
+		Long: `Run a cluster on this machine, in the foreground: the log, the API, the reactors and the node's agent.
+Run the same command at every boot. Pods keep running when it stops; "wake down" removes them.`,
+		Args: cobra.NoArgs,
+		RunE: interruptible(func(ctx context.Context, _ []string) error {
+			slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})))
+			klog.SetSlogLogger(slog.Default())
+			return cluster.Up(ctx, o)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.DataDir, "data-dir", o.DataDir, "where the log, the keys and the images are kept")
+	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "file that gets an administrator's credentials (default: kubeconfig in the data directory)")
+	flags.StringVar(&o.AdvertiseAddress, "advertise-address", "", "IPv4 address at which others reach this machine (default: that of the default route)")
+	flags.Uint16Var(&o.Port, "port", o.Port, "port of the API")
+	flags.StringVar(&o.PodCIDR, "pod-cidr", o.PodCIDR, "range of pods' addresses, a /24 for each node")
+	flags.StringVar(&o.ServiceCIDR, "service-cidr", o.ServiceCIDR, "range of Services' addresses")
+	flags.StringVar(&o.NodeName, "node-name", "", "this node's name (default: the host name)")
+	flags.StringSliceVar(&o.NodeTaints, "node-taint", nil, "`KEY[=VALUE]:EFFECT` to put on the node when it registers; repeatable")
+	flags.BoolVar(&o.NoAgent, "no-agent", false, "run no pods here, which needs no root")
+	flags.StringVar(&o.ContainerdAddress, "containerd-address", "", "socket of a running containerd (default: run a private one)")
+	flags.StringArrayVar(&o.RegistryMirrors, "registry-mirror", nil, "`REGISTRY=URL` to try before the registry itself; repeatable")
+	flags.TextVar(&level, "log-level", slog.LevelInfo, "`level` of Wake's own messages: debug, info, warn or error")
+	return cmd
+}

@@ -1,0 +1,79 @@
+// Package client is what Wake's own commands use to talk to a cluster: through the API, with kubectl's connection flags.
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// Client is a connection to one cluster.
+type Client struct {
+	flags  genericclioptions.RESTClientGetter
+	http   *http.Client
+	server *url.URL
+}
+
+// New connects as kubectl would with those flags.
+func New(flags genericclioptions.RESTClientGetter) (*Client, error) {
+	if raw, err := flags.ToRawKubeConfigLoader().RawConfig(); err == nil && len(raw.Clusters) == 0 {
+		if config, err := flags.ToRESTConfig(); clientcmd.IsEmptyConfig(err) || (err == nil && config.Host == clientcmd.ClusterDefaults.Server) {
+			return nil, errors.New("found no kubeconfig; start a cluster with `wake up`, or pass --kubeconfig")
+		}
+	}
+	config, err := flags.ToRESTConfig()
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{flags: flags}
+	if c.server, _, err = rest.DefaultServerUrlFor(config); err != nil {
+		return nil, err
+	}
+	c.http, err = rest.HTTPClientFor(config)
+	return c, err
+}
+
+// do sends a request, and turns an answer other than 200 into an error.
+func (c *Client) do(ctx context.Context, method, path string, query url.Values, body io.Reader) (io.ReadCloser, error) {
+	target := c.server.JoinPath(path)
+	target.RawQuery = query.Encode()
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), body)
+	if err != nil {
+		return nil, err
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach the cluster; is `wake up` running? %w", err)
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // the status line will do without it
+	var status metav1.Status
+	if json.Unmarshal(text, &status) == nil && status.Message != "" {
+		return nil, &apierrors.StatusError{ErrStatus: status}
+	}
+	return nil, fmt.Errorf("%s: %s", response.Status, strings.TrimSpace(string(text)))
+}
+
+// decode sends a request and reads its answer as JSON.
+func (c *Client) decode(ctx context.Context, method, path string, query url.Values, body io.Reader, into any) error {
+	answer, err := c.do(ctx, method, path, query, body)
+	if err != nil {
+		return err
+	}
+	defer answer.Close()
+	return json.NewDecoder(answer).Decode(into)
+}

@@ -1,0 +1,125 @@
+package cluster
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"wake/events"
+	"wake/ops/pki"
+	"wake/reactors/apiserver"
+	"wake/reactors/apiserver/history"
+	"wake/reactors/apiserver/store"
+	"wake/reactors/bootstrap"
+	"wake/reactors/commit"
+	"wake/reactors/deployment"
+	"wake/reactors/endpointslice"
+	"wake/reactors/garbage"
+	"wake/reactors/gateway"
+	"wake/reactors/loop"
+	"wake/reactors/namespace"
+	"wake/reactors/node"
+	"wake/reactors/replicaset"
+	"wake/reactors/scheduler"
+	"wake/reactors/serviceaccount"
+	"wake/schemas"
+	"wake/schemas/core"
+)
+
+// server is the API, the reactors and the agents' gateway, on one store.
+type server struct {
+	config
+	keys     *pki.Keys
+	listener net.Listener
+}
+
+func (s *server) reactors() []loop.Reactor {
+	return []loop.Reactor{
+		bootstrap.New(bootstrap.Config{ServiceCIDR: s.node.ServiceCIDR, APIAddress: s.api}),
+		bootstrap.Aggregation(),
+		serviceaccount.New(s.keys.CAPEM),
+		node.New(s.node.PodCIDR),
+		deployment.New(),
+		replicaset.New(),
+		scheduler.New(),
+		endpointslice.New(),
+		garbage.New(schemas.Builtin),
+		namespace.New(schemas.Builtin),
+	}
+}
+
+func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Broker) error {
+	conn, err := broker.ConnectGateway()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	nodes := gateway.New(conn, st)
+	api, err := apiserver.New(apiserver.Config{
+		Store: st, Catalog: schemas.Builtin, Address: s.api.String(), Version: Version,
+		ClientCAs: s.keys.Pool(), TokenKey: s.keys.Token, ServiceCIDR: s.node.ServiceCIDR, DialNode: nodes.Dial,
+		Ready: func() error {
+			if !bootstrap.Done(st.View()) {
+				return errors.New("the default namespaces and roles are still being made")
+			}
+			return nil
+		},
+	})
+	if err != nil {
+		return err
+	}
+	api.Handle(history.Route, history.Handler{Projection: st.Projection(), Catalog: schemas.Builtin, Authorizer: api.Authorizer()})
+	api.Handle(gateway.ImagesRoute, nodes.Images(api.Authorizer()))
+	committer := commit.Committer{Store: st, Registry: api}
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return nodes.Serve(ctx, committer, api) })
+	group.Go(func() error { return s.serveHTTPS(ctx, api) })
+	group.Go(func() error {
+		loop.Run(ctx, st.Projection(), committer, s.reactors()...)
+		return nil
+	})
+	return group.Wait()
+}
+
+// serveHTTPS returns once ctx has ended and no request is being handled, since the store is closed next.
+func (s *server) serveHTTPS(ctx context.Context, api http.Handler) error {
+	certificate, err := s.keys.Serving(
+		[]string{"localhost", s.node.NodeName, "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"},
+		[]netip.Addr{s.api.Addr(), netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback(), core.APIServiceIP(s.node.ServiceCIDR)})
+	if err != nil {
+		return err
+	}
+	var handling sync.RWMutex
+	https := &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !handling.TryRLock() {
+				http.Error(w, "Wake is stopping", http.StatusServiceUnavailable)
+				return
+			}
+			defer handling.RUnlock()
+			api.ServeHTTP(w, r)
+		}),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}, ClientAuth: tls.RequestClientCert, ClientCAs: s.keys.Pool()},
+		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: 1000},
+		ReadHeaderTimeout: 30 * time.Second,
+		IdleTimeout:       90 * time.Second,
+		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
+	}
+	defer context.AfterFunc(ctx, func() { _ = https.Close() })() // its only error is the listener's
+	err = https.ServeTLS(s.listener, "", "")
+	if ctx.Err() == nil {
+		return err
+	}
+	handling.Lock() // for good: later requests are turned away
+	return nil
+}

@@ -1,0 +1,26 @@
+package event
+
+import (
+	"fmt"
+	"time"
+)
+
+// When is a moment on the log as people name it: just after the event Seq, or else at Time.
+type When struct {
+	Seq  Seq
+	Time time.Time
+}
+
+// ParseWhen reads a sequence, an RFC 3339 time, or an age such as 10m, which is counted back from now.
+func ParseWhen(text string, now time.Time) (When, error) {
+	if seq, err := ParseSeq(text); err == nil {
+		return When{Seq: seq}, nil
+	}
+	if at, err := time.Parse(time.RFC3339, text); err == nil {
+		return When{Time: at}, nil
+	}
+	if age, err := time.ParseDuration(text); err == nil && age >= 0 {
+		return When{Time: now.Add(-age)}, nil
+	}
+	return When{}, fmt.Errorf("%q is not a sequence (812), a time (2026-01-02T15:04:05Z) or an age (10m, 48h)", text)
+}
