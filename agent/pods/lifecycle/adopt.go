@@ -55,7 +55,7 @@ func NewState(in Input, remains Remains) *State {
 func (m member) recall(status corev1.ContainerStatus, in Input) {
 	last := status.LastTerminationState.Terminated
 	if waiting := status.State.Waiting; waiting != nil && waiting.Reason != reasonCrashLoop {
-		m.Setback = recallSetback(waiting, m.spec.Image)
+		m.Setback = recallSetback(waiting, m.spec.Image, in.Now)
 	}
 	if status.ContainerID == "" {
 		return
@@ -84,14 +84,14 @@ func (m member) recall(status corev1.ContainerStatus, in Input) {
 }
 
 // recallSetback keeps what the status says until the start has been tried again, which is at once.
-func recallSetback(waiting *corev1.ContainerStateWaiting, image string) *Setback {
+func recallSetback(waiting *corev1.ContainerStateWaiting, image string, now time.Time) *Setback {
 	switch waiting.Reason {
 	case reasonCreating, reasonInitializing, reasonPostStart:
 		return nil
 	case reasonPullBackOff:
 		return &Setback{Reason: ErrImagePull, Message: pullFailureIn(waiting.Message, image), Image: image, Failures: 1}
 	}
-	return &Setback{Reason: waiting.Reason, Message: waiting.Message, Image: image, Failures: 1}
+	return &Setback{Reason: waiting.Reason, Message: waiting.Message, Image: image, At: now, Failures: 1}
 }
 
 // reconcile corrects what was recalled by what the node has.

@@ -125,14 +125,14 @@ func (r *reporter) describeEnd(change loop.Change, next *corev1.Pod) loop.Change
 	if r.Expired {
 		return change.CausedBy(r.Pod.Marks.Spec).Because("it ran for longer than activeDeadlineSeconds")
 	}
-	m, ok := r.first(func(m member) bool { return r.newlyExited(m) && !m.succeeded() })
-	if !ok {
-		m, ok = r.first(r.newlyExited)
+	m, ok := r.decisive(next)
+	switch {
+	case ok && r.newlyExited(m):
+		return r.describeExit(change, m)
+	case ok && !r.Ending.Deleted:
+		return change.CausedBy(m.Run.ExitEvent).Because("container %s exited with code %d, and the rest have stopped", m.spec.Name, m.Run.Exit.ExitCode)
 	}
-	if !ok {
-		return change.Because("none of its containers is running")
-	}
-	return r.describeExit(change, m)
+	return change.Because("none of its containers is running")
 }
 
 // describeExit gives a cause to an exit that was asked for, or that ended a job well. Any other is a surprise.

@@ -37,11 +37,8 @@ func (p *planner) ending() *Ending {
 	case p.Rejection != nil, core.PodFinished(pod):
 		next.Cause = p.Pod.Version
 	case p.over():
-		for _, c := range p.Containers {
-			if c.Run != nil {
-				next.Cause = max(next.Cause, c.Run.Cause)
-			}
-		}
+		m, _ := p.decisive(pod)
+		next.Cause = cmp.Or(m.Run.ExitEvent, m.Run.StartEvent, m.Run.Cause)
 	case pod.Spec.ActiveDeadlineSeconds != nil && p.reached(p.Since.Add(seconds(*pod.Spec.ActiveDeadlineSeconds))):
 		next.Expired, next.Cause = true, p.Pod.Marks.Spec
 	default:
@@ -70,6 +67,22 @@ func (p *planner) over() bool {
 	spent := func(m member) bool { return m.exited() && !m.restarts(pod) }
 	return p.anyMember(pod, func(m member) bool { return m.role == initRole && spent(m) && !m.succeeded() }) ||
 		!p.anyMember(pod, func(m member) bool { return m.role == mainRole && !spent(m) })
+}
+
+// decisive finds the exit that settles how a pod ends: the first failure, or else the last success. Sidecars do not count.
+func (s *State) decisive(pod *corev1.Pod) (last member, found bool) {
+	for m := range s.members(pod) {
+		if m.role == sidecarRole || !m.exited() {
+			continue
+		}
+		if !m.succeeded() {
+			return m, true
+		}
+		if m.role == mainRole && (!found || !m.Run.Exit.FinishedAt.Before(&last.Run.Exit.FinishedAt)) {
+			last, found = m, true
+		}
+	}
+	return last, found
 }
 
 // condemned gives a Stop if a container has to go while its pod lives on.
