@@ -13,6 +13,7 @@ import (
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/audit"
 	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/apiserver/pkg/endpoints/filters"
 	"k8s.io/apiserver/pkg/endpoints/filters/impersonation"
@@ -76,7 +77,9 @@ func (s *Server) withRequestInfo(next http.Handler) http.Handler {
 		if info.Verb == resources.Get && resources.IsSession(info.Subresource) {
 			info.Verb = resources.Create
 		}
-		next.ServeHTTP(w, r.WithContext(request.WithRequestInfo(r.Context(), info)))
+		// The handlers expect an audit context and a time of arrival, or fail.
+		ctx := request.WithReceivedTimestamp(audit.WithAuditContext(r.Context()), time.Now())
+		next.ServeHTTP(w, r.WithContext(request.WithRequestInfo(ctx, info)))
 	})
 }
 
