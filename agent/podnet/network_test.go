@@ -8,7 +8,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -64,20 +63,6 @@ func (n node) start(uid string, ports ...corev1.ContainerPort) pod {
 	return pod{namespace, ip.String()}
 }
 
-func wantReply(t *testing.T, from isolate.Network, protocol, to, name, client string) {
-	t.Helper()
-	if got, err := from.Call(protocol, to); err != nil || got.Name != name || got.Client != client {
-		t.Errorf("%s to %s: got %+v (%v), want %s to see %s", protocol, to, got, err, name, client)
-	}
-}
-
-func wantSilence(t *testing.T, from isolate.Network, to string) {
-	t.Helper()
-	if _, err := from.Dial("tcp", to, 200*time.Millisecond); !os.IsTimeout(err) {
-		t.Errorf("connecting to %s: got %v, want a timeout", to, err)
-	}
-}
-
 func TestPodsAreConnectedBehindAFirewallThatDrops(t *testing.T) {
 	isolate.EachIPTables(t, func(t *testing.T) {
 		outside := isolate.Neighbour(t)
@@ -93,17 +78,17 @@ func TestPodsAreConnectedBehindAFirewallThatDrops(t *testing.T) {
 		b := n.start("b", corev1.ContainerPort{ContainerPort: 80, HostPort: 8080}, corev1.ContainerPort{ContainerPort: 80, HostPort: 8080, Protocol: "UDP"})
 
 		for _, protocol := range []string{"tcp", "udp"} {
-			wantReply(t, a.Network, protocol, "127.0.0.1:80", "a", "127.0.0.1")
-			wantReply(t, a.Network, protocol, b.ip+":80", "b", a.ip)
-			wantReply(t, host, protocol, a.ip+":80", "a", "10.244.3.1")
-			wantReply(t, a.Network, protocol, isolate.NeighbourIP+":80", "outside", isolate.HostIP)
-			wantReply(t, a.Network, protocol, "10.96.0.10:53", "dns", a.ip)
-			wantReply(t, host, protocol, "10.96.0.10:53", "dns", "10.96.0.10")
-			wantReply(t, outside, protocol, isolate.HostIP+":8080", "b", isolate.NeighbourIP)
-			wantReply(t, host, protocol, "127.0.0.1:8080", "b", "10.244.3.1")
-			wantReply(t, b.Network, protocol, isolate.HostIP+":8080", "b", "10.244.3.1")
+			a.WantReply(t, protocol, "127.0.0.1:80", "a", "127.0.0.1")
+			a.WantReply(t, protocol, b.ip+":80", "b", a.ip)
+			host.WantReply(t, protocol, a.ip+":80", "a", "10.244.3.1")
+			a.WantReply(t, protocol, isolate.NeighbourIP+":80", "outside", isolate.HostIP)
+			a.WantReply(t, protocol, "10.96.0.10:53", "dns", a.ip)
+			host.WantReply(t, protocol, "10.96.0.10:53", "dns", "10.96.0.10")
+			outside.WantReply(t, protocol, isolate.HostIP+":8080", "b", isolate.NeighbourIP)
+			host.WantReply(t, protocol, "127.0.0.1:8080", "b", "10.244.3.1")
+			b.WantReply(t, protocol, isolate.HostIP+":8080", "b", "10.244.3.1")
 		}
-		wantSilence(t, a.Network, "10.244.3.1:53") // the host's firewall still guards the host
+		a.WantSilence(t, "10.244.3.1:53") // the host's firewall still guards the host
 	})
 }
 
@@ -112,8 +97,8 @@ func TestOtherMachinesCannotUseClusterDNS(t *testing.T) {
 	outside.Run(t, "ip route add 10.96.0.0/16 via "+isolate.HostIP)
 	openNode(t, t.TempDir(), "10.244.3.0/24")
 	host.Serve(t, "dns", "10.96.0.10:10053")
-	wantSilence(t, outside, "10.96.0.10:53")
-	wantSilence(t, outside, "10.96.0.10:10053")
+	outside.WantSilence(t, "10.96.0.10:53")
+	outside.WantSilence(t, "10.96.0.10:10053")
 }
 
 func TestAServiceAddressThatLeadsNowhereIsRefused(t *testing.T) {
@@ -155,7 +140,7 @@ func TestTheOnlyAddressIsNeverLost(t *testing.T) {
 				t.Fatal("two pods got the one address")
 			}
 			free(n, first)
-			wantReply(t, host, "tcp", n.start("second").ip+":80", "second", "10.244.3.1")
+			host.WantReply(t, "tcp", n.start("second").ip+":80", "second", "10.244.3.1")
 		})
 	}
 }
@@ -167,7 +152,7 @@ func TestAReusedAddressKeepsItsHardwareAddress(t *testing.T) {
 		if link := p.Run(t, "ip link show eth0"); !strings.Contains(link, "02:77:0a:f4:03:02") {
 			t.Errorf("pod %s has %s", uid, link)
 		}
-		wantReply(t, host, "tcp", p.ip+":80", uid, "10.244.3.1")
+		host.WantReply(t, "tcp", p.ip+":80", uid, "10.244.3.1")
 		must(t, n.Detach(t.Context(), types.UID(uid), string(p.Network)))
 	}
 }
@@ -176,7 +161,7 @@ func TestARestartKeepsThePods(t *testing.T) {
 	dir := t.TempDir()
 	a := openNode(t, dir, "10.244.3.0/24").start("a")
 	b := openNode(t, dir, "10.244.3.0/24").start("b")
-	wantReply(t, b.Network, "tcp", a.ip+":80", "a", b.ip)
+	b.WantReply(t, "tcp", a.ip+":80", "a", b.ip)
 }
 
 func TestAnotherDirectoryMayNotTakeOrCleanTheBridge(t *testing.T) {
@@ -188,7 +173,7 @@ func TestAnotherDirectoryMayNotTakeOrCleanTheBridge(t *testing.T) {
 		t.Errorf("got %v, want an error that names %s", err, n.config.Dir)
 	}
 	must(t, Clean(t.Context(), other.Dir))
-	wantReply(t, host, "tcp", a.ip+":80", "a", "10.244.3.1")
+	host.WantReply(t, "tcp", a.ip+":80", "a", "10.244.3.1")
 }
 
 func TestFlushedRulesAreRepaired(t *testing.T) {
@@ -199,8 +184,8 @@ func TestFlushedRulesAreRepaired(t *testing.T) {
 	host.Run(t, "iptables -t nat -F")
 	host.Run(t, "iptables -t nat -X")
 	must(t, n.repair(t.Context()))
-	wantReply(t, outside, "tcp", isolate.HostIP+":8080", "a", isolate.NeighbourIP)
-	wantReply(t, a.Network, "tcp", isolate.NeighbourIP+":80", "outside", isolate.HostIP)
+	outside.WantReply(t, "tcp", isolate.HostIP+":8080", "a", isolate.NeighbourIP)
+	a.WantReply(t, "tcp", isolate.NeighbourIP+":80", "outside", isolate.HostIP)
 }
 
 func TestCleanLeavesTheHostAsItWas(t *testing.T) {

@@ -3,7 +3,6 @@ package routing
 import (
 	"errors"
 	"net"
-	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,20 +17,6 @@ const (
 	clusterIP = "10.96.0.20"
 	nodePort  = isolate.HostIP + ":30080"
 )
-
-func wantReply(t *testing.T, from isolate.Network, protocol, to, name, client string) {
-	t.Helper()
-	if got, err := from.Call(protocol, to); err != nil || got.Name != name || got.Client != client {
-		t.Errorf("%s to %s: got %+v (%v), want %s to see %s", protocol, to, got, err, name, client)
-	}
-}
-
-func wantSilence(t *testing.T, from isolate.Network, to string) {
-	t.Helper()
-	if _, err := from.Dial("tcp", to, 200*time.Millisecond); !os.IsTimeout(err) {
-		t.Errorf("connecting to %s: got %v, want a timeout", to, err)
-	}
-}
 
 // servers counts who answers forty connections.
 func servers(t *testing.T, from isolate.Network, to string) map[string]int {
@@ -55,22 +40,22 @@ func TestEveryWayIntoAService(t *testing.T) {
 		host.Run(t, "ip route add 198.51.100.0/24 via "+isolate.NeighbourIP)
 		n.put(svc, slice(svc, server.ip))
 		for _, protocol := range []string{"tcp", "udp"} {
-			wantReply(t, client.Network, protocol, clusterIP+":80", "server", client.ip)
-			wantReply(t, server.Network, protocol, clusterIP+":80", "server", gateway)
-			wantReply(t, host, protocol, clusterIP+":80", "server", gateway)
-			wantReply(t, host, protocol, "127.0.0.1:30080", "server", gateway)
-			wantReply(t, host, protocol, nodePort, "server", gateway)
+			client.WantReply(t, protocol, clusterIP+":80", "server", client.ip)
+			server.WantReply(t, protocol, clusterIP+":80", "server", gateway)
+			host.WantReply(t, protocol, clusterIP+":80", "server", gateway)
+			host.WantReply(t, protocol, "127.0.0.1:30080", "server", gateway)
+			host.WantReply(t, protocol, nodePort, "server", gateway)
 			for _, to := range []string{nodePort, "198.51.100.1:80", "198.51.100.2:80"} {
 				for _, from := range []isolate.Network{n.outside, client.Network, server.Network} {
-					wantReply(t, from, protocol, to, "server", gateway)
+					from.WantReply(t, protocol, to, "server", gateway)
 				}
 			}
 		}
 
 		svc.Spec.LoadBalancerSourceRanges = []string{" 10.244.0.0/16"}
 		n.put(svc)
-		wantReply(t, client.Network, "tcp", "198.51.100.2:80", "server", gateway)
-		wantSilence(t, n.outside, "198.51.100.2:80")
+		client.WantReply(t, "tcp", "198.51.100.2:80", "server", gateway)
+		n.outside.WantSilence(t, "198.51.100.2:80")
 	})
 }
 
@@ -84,7 +69,7 @@ func TestEndpointsOutsideThePodNetwork(t *testing.T) {
 		svc := service("web", clusterIP, "TCP")
 		for _, ip := range []string{isolate.HostIP, "127.0.0.1"} {
 			n.put(svc, slice(svc, ip))
-			wantReply(t, client.Network, "tcp", clusterIP+":80", "api", client.ip)
+			client.WantReply(t, "tcp", clusterIP+":80", "api", client.ip)
 		}
 		n.put(slice(svc, isolate.HostIP))
 		if reply, err := host.Call("tcp", clusterIP+":80"); reply.Name != "api" {
@@ -92,9 +77,9 @@ func TestEndpointsOutsideThePodNetwork(t *testing.T) {
 		}
 		n.put(slice(svc, isolate.NeighbourIP))
 		for _, from := range []isolate.Network{client.Network, host} {
-			wantReply(t, from, "tcp", clusterIP+":80", "database", isolate.HostIP)
+			from.WantReply(t, "tcp", clusterIP+":80", "database", isolate.HostIP)
 		}
-		wantReply(t, n.outside, "tcp", nodePort, "database", isolate.HostIP)
+		n.outside.WantReply(t, "tcp", nodePort, "database", isolate.HostIP)
 	})
 }
 
@@ -129,7 +114,7 @@ func TestAffinityHoldsAClientWhileEndpointsComeAndTheAgentRestarts(t *testing.T)
 		}
 		svc.Spec.SessionAffinity = corev1.ServiceAffinityClientIP
 		n.put(svc, slice(svc, b.ip))
-		wantReply(t, client.Network, "tcp", clusterIP+":80", "b", client.ip)
+		client.WantReply(t, "tcp", clusterIP+":80", "b", client.ip)
 		n.put(slice(svc, a.ip, b.ip))
 		n.stop()
 		n.start()
@@ -145,12 +130,12 @@ func TestTheLocalPolicyKeepsTheClientsAddress(t *testing.T) {
 		svc := service("web", clusterIP, "TCP")
 		svc.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal
 		n.put(svc, slice(svc, server.ip))
-		wantReply(t, n.outside, "tcp", nodePort, "server", isolate.NeighbourIP)
+		n.outside.WantReply(t, "tcp", nodePort, "server", isolate.NeighbourIP)
 
 		n.put(slice(svc, server.ip+" remote"))
-		wantSilence(t, n.outside, nodePort)
-		wantReply(t, client.Network, "tcp", nodePort, "server", client.ip)
-		wantReply(t, host, "tcp", nodePort, "server", gateway)
+		n.outside.WantSilence(t, nodePort)
+		client.WantReply(t, "tcp", nodePort, "server", client.ip)
+		host.WantReply(t, "tcp", nodePort, "server", gateway)
 	})
 }
 
@@ -188,7 +173,7 @@ func TestRulesOutliveTheAgentAndMendThemselves(t *testing.T) {
 		n.put(svc, slice(svc, a.ip), old)
 
 		n.stop()
-		wantReply(t, host, "tcp", clusterIP+":80", "a", gateway)
+		host.WantReply(t, "tcp", clusterIP+":80", "a", gateway)
 		n.view, _ = remove(n.view, old)
 		n.start()
 		if rules := host.Run(t, "iptables -t nat -S"); strings.Contains(rules, "shop/old") || strings.Count(rules, "-j "+entryChain) != 2 {
@@ -198,11 +183,11 @@ func TestRulesOutliveTheAgentAndMendThemselves(t *testing.T) {
 		host.Run(t, "iptables -t nat -F "+addressesChain)
 		n.checks <- time.Time{}
 		n.put()
-		wantReply(t, host, "tcp", clusterIP+":80", "a", gateway)
+		host.WantReply(t, "tcp", clusterIP+":80", "a", gateway)
 
 		must(t, Clean(t.Context())) // so that the next patch fails
 		n.put(old, slice(svc, b.ip))
-		wantReply(t, host, "tcp", clusterIP+":80", "b", gateway)
+		host.WantReply(t, "tcp", clusterIP+":80", "b", gateway)
 
 		n.remove(svc)
 		n.remove(old)

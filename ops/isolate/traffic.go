@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -83,6 +84,22 @@ func Ask(conn net.Conn) (Reply, error) {
 	size, err := conn.Read(buffer)
 	name, client, _ := strings.Cut(string(buffer[:size]), " ")
 	return Reply{name, client}, err
+}
+
+// WantReply checks that a call reaches the server of that name, which sees it come from client.
+func (n Network) WantReply(t testing.TB, protocol, address, name, client string) {
+	t.Helper()
+	if got, err := n.Call(protocol, address); err != nil || got != (Reply{name, client}) {
+		t.Errorf("%s to %s: got %+v (%v), want %s to see %s", protocol, address, got, err, name, client)
+	}
+}
+
+// WantSilence checks that a TCP connection is neither accepted nor refused.
+func (n Network) WantSilence(t testing.TB, address string) {
+	t.Helper()
+	if _, err := n.Dial("tcp", address, 200*time.Millisecond); !os.IsTimeout(err) {
+		t.Errorf("connecting to %s: got %v, want a timeout", address, err)
+	}
 }
 
 // Await fails the test unless check comes to return nil.

@@ -1,0 +1,44 @@
+package e2e
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"wake/ops/isolate"
+)
+
+// hostState is a line for each address, route, rule, mount, process and cgroup of the host.
+func hostState(t *testing.T) sets.Set[string] {
+	t.Helper()
+	state := sets.New[string]()
+	for _, command := range []string{"ip -4 -brief address", "ip -brief link", "ip route", "iptables -S", "iptables -t nat -S", "cat /proc/self/mounts"} {
+		state.Insert(strings.Split(isolate.Host.Run(t, command), "\n")...)
+	}
+	processes, err := filepath.Glob("/proc/[0-9]*/cmdline")
+	must(t, err)
+	for _, path := range processes {
+		if command, _ := os.ReadFile(path); len(command) > 0 {
+			state.Insert(path + " " + string(command))
+		}
+	}
+	must(t, filepath.WalkDir("/sys/fs/cgroup", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			state.Insert(path)
+		}
+		return err
+	}))
+	return state
+}
+
+func differences(before, after sets.Set[string]) error {
+	if before.Equal(after) {
+		return nil
+	}
+	return fmt.Errorf("the host lost %q and gained %q", sets.List(before.Difference(after)), sets.List(after.Difference(before)))
+}

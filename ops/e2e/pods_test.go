@@ -1,0 +1,45 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"testing"
+
+	"wake/ops/isolate"
+)
+
+func TestLookingIntoAPod(t *testing.T) {
+	c := startCluster(t)
+	c.kubectl("create configmap settings --from-literal=color=red")
+	c.apply(`
+{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {volumes: [{name: settings, configMap: {name: settings}}],
+  containers: [{name: web, image: IMAGE, volumeMounts: [{name: settings, mountPath: /settings}]}]}}`)
+	c.await("listening on :8080", "logs web")
+
+	if echoed, err := c.try("from stdin", "kubectl", "exec", "-i", "web", "--", "/hello", "cat"); echoed != "from stdin" {
+		t.Errorf("exec -i printed %q (%v)", echoed, err)
+	}
+	var exit *exec.ExitError
+	if _, err := c.try("", "kubectl", "exec", "web", "--", "/hello", "exit", "7"); !errors.As(err, &exit) || exit.ExitCode() != 7 {
+		t.Errorf("exec gave %v, want exit status 7", err)
+	}
+
+	c.want("red", "exec web -- /hello cat /settings/color")
+	c.kubectl(`patch configmap settings -p {"data":{"color":"blue"}}`)
+	c.await("blue", "exec web -- /hello cat /settings/color")
+
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	forward := c.command(ctx, "kubectl", "port-forward", "web", "9000:8080")
+	must(t, forward.Start())
+	isolate.Await(t, func() error {
+		pod, err := whoAnswers(isolate.Host, "http://127.0.0.1:9000")
+		if err == nil && pod != "web" {
+			t.Errorf("port-forward led to %q", pod)
+		}
+		return err
+	})
+	stop()
+	_ = forward.Wait() // it was killed
+}
