@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"wake/projections/view"
+	"wake/reactors/loop"
 	"wake/schemas/core"
 	"wake/schemas/event"
 )
@@ -19,6 +20,8 @@ import (
 // have the step that called for it as its cause, and not one that came after.
 func (p *plan) resize() {
 	switch {
+	case slices.ContainsFunc(p.sets, p.overshooting):
+		p.scale()
 	case slices.ContainsFunc(p.sets, (*draft).unsettled):
 	case p.Object.Spec.Paused:
 		p.scale()
@@ -30,6 +33,11 @@ func (p *plan) resize() {
 		p.surge()
 		p.retire()
 	}
+}
+
+// overshooting reports whether a set is busy making a great many pods that a scale has since called off.
+func (p *plan) overshooting(s *draft) bool {
+	return p.outdated(s) && s.size()-max(s.Status.Replicas, p.wanted()) > loop.MaxChanges
 }
 
 func (p *plan) recreates() bool {

@@ -127,3 +127,17 @@ func TestAPauseHoldsATemplateBackButNotAScale(t *testing.T) {
 	w.wantRoots(podCreated, revised, roots{scaled: 1, revised: 4})
 	w.wantRoots(event.RolloutCompleted, revised, roots{revised: 1})
 }
+
+func TestAScaleThatWasATypoCanBeCalledOff(t *testing.T) {
+	w := running(t)
+	mistyped := w.apply(replicas(40_000))
+	for len(w.Pods()) < 20 {
+		w.Step(0)
+	}
+	w.apply(replicas(4))
+	w.run()
+	w.wantSets("v1#1=4")
+	if made := len(w.Typed(podCreated, mistyped)); made > 200 {
+		t.Errorf("%d pods were made", made)
+	}
+}

@@ -2,6 +2,7 @@ package replicaset
 
 import (
 	"math/rand/v2"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,6 +29,28 @@ func (s *set) grow(missing int) []loop.Change {
 		}
 	}
 	return batch
+}
+
+// holdUntil slows down a set whose pods fail as fast as it makes them, as when their node rejects them; at full speed it
+// would flood the log. The first round of failures is made good at once, and each further one doubles the wait.
+func (s *set) holdUntil() time.Time {
+	const memory, longestWait = time.Hour, 9 // 2⁹ seconds
+	var failures int32
+	var last time.Time
+	for _, p := range s.Members {
+		born := p.Object.CreationTimestamp.Time
+		if p.Object.Status.Phase == corev1.PodFailed && p.Marks.Created > s.Marks.Template && s.in.Now.Sub(born) < memory {
+			failures++
+			if born.After(last) {
+				last = born
+			}
+		}
+	}
+	rounds := failures / max(1, *s.Object.Spec.Replicas)
+	if rounds < 2 {
+		return time.Time{}
+	}
+	return last.Add(time.Second << min(rounds-2, longestWait))
 }
 
 // newPod makes a pod from the template, with a name that is neither in use nor taken by this batch.

@@ -2,7 +2,7 @@
 //
 // It is the reactor to read first. This file has the two halves of any reactor: keys, which says whom a change
 // concerns, and decide, which compares what is with what should be. grow.go and shrink.go make and delete pods,
-// and status.go reports the result.
+// departures.go finds whom a new pod replaces, and status.go reports the result.
 package replicaset
 
 import (
@@ -89,6 +89,9 @@ func decide(in loop.Input) loop.Decision {
 	}
 	work := slices.Concat(s.Releases, s.podChanges())
 	d := loop.Decision{Guards: []loop.Guard{{Subject: rs.Subject, Version: rs.Version}}, WakeAt: s.nextAvailable()}
+	if until := s.holdUntil(); until.After(in.Now) {
+		d.WakeBy(until)
+	}
 
 	// The work's own events bring the set back here, so its status can wait and be written once. That also lets a
 	// current observedGeneration mean "done, or refused". After a refusal it goes first, as what follows one is dropped.
@@ -103,7 +106,7 @@ func (s *set) podChanges() []loop.Change {
 	switch missing := s.missing(); {
 	case len(s.Adoptions) > 0:
 		return s.Adoptions // they may be all that is missing
-	case missing > 0:
+	case missing > 0 && !s.holdUntil().After(s.in.Now):
 		return s.grow(missing)
 	case missing < 0:
 		return s.shrink(-missing)

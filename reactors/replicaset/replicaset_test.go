@@ -259,3 +259,19 @@ func TestALongNameStillMakesValidPods(t *testing.T) {
 		t.Error(faults.ToAggregate())
 	}
 }
+
+func TestPodsThatKeepFailingAreReplacedEverMoreSlowly(t *testing.T) {
+	w := newWorld(t)
+	w.scale(1)
+	var seconds []int
+	for second := range 20 {
+		for w.Settle(); w.set().Status.Replicas == 1; w.Settle() {
+			seconds = append(seconds, second)
+			w.fail(w.Pods()[len(seconds)-1])
+		}
+		w.Advance(time.Second)
+	}
+	if want := []int{0, 0, 1, 3, 7, 15}; !slices.Equal(seconds, want) {
+		t.Errorf("pods were made at seconds %v, want %v", seconds, want)
+	}
+}
