@@ -3,6 +3,7 @@ package probe
 import (
 	"context"
 	"fmt"
+	"net"
 	"time"
 
 	"google.golang.org/grpc"
@@ -20,8 +21,15 @@ func tryGRPC(ctx context.Context, action *corev1.GRPCAction, t Target, timeout t
 	if err != nil {
 		return fmt.Errorf("%w: %w", errUnknown, err)
 	}
-	conn, err := grpc.NewClient("passthrough:///"+address,
-		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(), grpc.WithUserAgent(probeAgent))
+	// Dialled here, because gRPC would log every refusal and bury it in three layers of description.
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return fmt.Errorf("failed to connect service %q: %w", address, steady(err))
+	}
+	defer func() { _ = socket.Close() }()
+	dialled := func(context.Context, string) (net.Conn, error) { return socket, nil }
+	conn, err := grpc.NewClient("passthrough:///"+address, grpc.WithContextDialer(dialled),
+		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithUserAgent(probeAgent))
 	if err != nil {
 		return fmt.Errorf("%w: %w", errUnknown, err)
 	}

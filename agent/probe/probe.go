@@ -22,7 +22,8 @@ import (
 type Target struct {
 	IP    string
 	Ports []corev1.ContainerPort
-	// Exec runs a command in the container, and kills it if ctx ends. An error means that it did not run to its end.
+	// Exec runs a command in the container. If ctx ends it kills the command, and its error wraps that of ctx.
+	// Any other error means that the command could not be run.
 	Exec func(ctx context.Context, command []string) (output []byte, exitCode int, err error)
 }
 
@@ -69,7 +70,7 @@ func tryExec(ctx context.Context, command []string, t Target, timeout time.Durat
 	switch {
 	case err == nil && code == 0:
 		return nil
-	case ctx.Err() != nil:
+	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("command timed out: %q timed out after %s", strings.Join(command, " "), timeout)
 	case err != nil:
 		return fmt.Errorf("%w: %w", errUnknown, err)

@@ -122,6 +122,8 @@ func TestProbes(t *testing.T) {
 		`httpGet: {port: web, path: "/expect?Host=shop&X=y", httpHeaders: [{name: host, value: shop}, {name: x, value: "y"}]}`: "",
 		`httpGet: {port: web, path: "/expect?Accept=", httpHeaders: [{name: Accept, value: ""}]}`:                              "",
 
+		fmt.Sprintf(`grpc: {port: %d}`, target.Ports[2].ContainerPort): "connection refused",
+
 		`tcpSocket: {port: web}`:                        "",
 		`tcpSocket: {port: closed}`:                     "connection refused",
 		`exec: {command: [ok, noise]}`:                  "",
