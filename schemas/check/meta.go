@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
@@ -25,12 +26,26 @@ func ClusterWide(meta *metav1.ObjectMeta, name apivalidation.ValidateNameFunc) F
 func metadata(meta *metav1.ObjectMeta, namespaced bool, name apivalidation.ValidateNameFunc) Field {
 	root := Object()
 	f := root.Child("metadata")
-	f.Add(apivalidation.ValidateObjectMeta(meta, namespaced, name, f.path)...)
+	for _, fault := range apivalidation.ValidateObjectMeta(meta, namespaced, name, f.path) {
+		f.Add(withoutOwnerIndex(fault))
+	}
 	for i, finalizer := range meta.Finalizers {
 		f.Child("finalizers").Index(i).Is(finalizer, Finalizer)
 	}
 	return root
 }
+
+// withoutOwnerIndex reports a fault in an owner reference as Kubernetes 1.34 does; the library is newer.
+func withoutOwnerIndex(fault *field.Error) *field.Error {
+	list, item, indexed := strings.Cut(fault.Field, "[")
+	if _, name, found := strings.Cut(item, "]."); indexed && found && list == "metadata.ownerReferences" {
+		fault.Field, fault.Type = list+"."+name, field.ErrorTypeInvalid
+	}
+	return fault
+}
+
+// AnySegment is the loosest rule for names: whatever can stand in a URL's path, such as system:node.
+func AnySegment(name string, _ bool) []string { return content.IsPathSegmentName(name) }
 
 // Update begins the inspection of a changed object with what may not change in its metadata,
 // and with the faults that it would have as a new one.

@@ -46,8 +46,7 @@ var Events = kind.Define[corev1.EventList](kind.Definition[*corev1.Event]{
 // validateEvent asks more of an Event with an eventTime, which marks the clients that know the newer fields.
 func validateEvent(e *corev1.Event) field.ErrorList {
 	const maxWord, maxMessage = 128, 1024
-	root := check.Object()
-	root.Child("namespace").Is(e.Namespace, validation.IsDNS1123Subdomain)
+	root := check.Namespaced(&e.ObjectMeta, check.AnySegment)
 	about, modern := e.InvolvedObject.Namespace, !e.EventTime.IsZero()
 	misplaced := about != "" && about != e.Namespace && !modern
 	if about == "" {

@@ -68,6 +68,7 @@ func preparePod(pod *corev1.Pod) {
 		}}
 	}
 	podspec.MergeLabelKeys(pod)
+	podspec.AdoptAppArmorAnnotations(pod)
 }
 
 func preparePodUpdate(pod, old *corev1.Pod) {

@@ -96,9 +96,9 @@ func (s *podSummary) addInitContainers(pod *corev1.Pod) (ofSidecars restarts, in
 	return ofSidecars, false
 }
 
-// addContainers lets the first container that is not running speak for the pod, unless it has merely completed.
+// addContainers lets the first container that is not running speak for the pod, unless it has completed while another runs.
 func (s *podSummary) addContainers(pod *corev1.Pod) {
-	running, failure := false, ""
+	running := false
 	for _, c := range slices.Backward(pod.Status.ContainerStatuses) {
 		s.restarts.add(&c)
 		switch state := c.State; {
@@ -106,22 +106,16 @@ func (s *podSummary) addContainers(pod *corev1.Pod) {
 			s.status = state.Waiting.Reason
 		case state.Terminated != nil:
 			s.status = exitReason(state.Terminated)
-			if state.Terminated.ExitCode != 0 {
-				failure = s.status
-			}
 		case state.Running != nil && c.Ready:
 			running = true
 			s.ready++
 		}
 	}
-	switch {
-	case s.status != "Completed":
-	case running && PodReady(pod):
-		s.status = "Running"
-	case failure != "":
-		s.status = failure
-	case running:
+	if s.status == "Completed" && running {
 		s.status = "NotReady"
+		if PodReady(pod) {
+			s.status = "Running"
+		}
 	}
 }
 

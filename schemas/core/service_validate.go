@@ -40,14 +40,22 @@ func validateService(svc *corev1.Service) field.ErrorList {
 	}
 	checkTrafficPolicies(f, spec)
 	checkLoadBalancer(f, spec)
-	if ranges, ok := svc.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey]; ok && len(spec.LoadBalancerSourceRanges) == 0 {
-		f := root.Child("metadata", "annotations").Key(corev1.AnnotationLoadBalancerSourceRangesKey)
-		forbidUnlessLoadBalancer(f, true, spec)
+	checkServiceAnnotations(root.Child("metadata", "annotations"), svc)
+	return root.Faults()
+}
+
+func checkServiceAnnotations(f check.Field, svc *corev1.Service) {
+	mode, hasMode := svc.Annotations[corev1.AnnotationTopologyMode]
+	if hints, hasHints := svc.Annotations[corev1.DeprecatedAnnotationTopologyAwareHints]; hasMode && hasHints && mode != hints {
+		f.Key(corev1.AnnotationTopologyMode).Invalid(mode, "must agree with "+corev1.DeprecatedAnnotationTopologyAwareHints)
+	}
+	if ranges, ok := svc.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey]; ok && len(svc.Spec.LoadBalancerSourceRanges) == 0 {
+		f := f.Key(corev1.AnnotationLoadBalancerSourceRangesKey)
+		forbidUnlessLoadBalancer(f, true, &svc.Spec)
 		for cidr := range strings.FieldsFuncSeq(ranges, func(r rune) bool { return r == ',' || r == ' ' }) {
 			f.CIDR(cidr)
 		}
 	}
-	return root.Faults()
 }
 
 func checkServicePorts(list check.Field, spec *corev1.ServiceSpec) {
@@ -159,10 +167,10 @@ func validateServiceUpdate(svc, old *corev1.Service) field.ErrorList {
 	f := check.Update(&svc.ObjectMeta, &old.ObjectMeta, validateService(svc)...).Child("spec")
 	spec, was := &svc.Spec, &old.Spec
 	if hasClusterIP(spec) && hasClusterIP(was) {
-		if firstChanged(spec.ClusterIPs, was.ClusterIPs) {
+		if spec.ClusterIP != was.ClusterIP {
 			f.Child("clusterIPs").Index(0).Invalid(spec.ClusterIPs, why)
 		}
-		if !isHeadless(spec) && !isHeadless(was) && firstChanged(spec.IPFamilies, was.IPFamilies) {
+		if !isHeadless(spec) && !isHeadless(was) && len(was.IPFamilies) > 0 && slices.Index(spec.IPFamilies, was.IPFamilies[0]) != 0 {
 			f.Child("ipFamilies").Index(0).Invalid(spec.IPFamilies, why)
 		}
 	}
@@ -173,10 +181,6 @@ func validateServiceUpdate(svc, old *corev1.Service) field.ErrorList {
 		f.Child("healthCheckNodePort").ForbiddenIf(spec.HealthCheckNodePort != was.HealthCheckNodePort, "field is immutable")
 	}
 	return f.Faults()
-}
-
-func firstChanged[T comparable](list, old []T) bool {
-	return len(old) > 0 && slices.Index(list, old[0]) != 0
 }
 
 func validateServiceStatus(svc, old *corev1.Service) field.ErrorList {

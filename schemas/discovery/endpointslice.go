@@ -40,6 +40,9 @@ var EndpointSlices = kind.Define[discoveryv1.EndpointSliceList](kind.Definition[
 })
 
 func defaultSlice(s *discoveryv1.EndpointSlice) {
+	for i := range s.Endpoints {
+		s.Endpoints[i].DeprecatedTopology = nil // this version of the API cannot write it
+	}
 	for i := range s.Ports {
 		port := &s.Ports[i]
 		port.Name = cmp.Or(port.Name, ptr.To(""))

@@ -49,7 +49,7 @@ func checkEndpoint(f check.Field, e *discoveryv1.Endpoint, addressType discovery
 	}
 	addresses.MaxItems(len(e.Addresses), maxAddresses)
 	for i, address := range e.Addresses {
-		checkAddress(addresses.Index(i), address, addressType)
+		checkAddress(addresses, i, address, addressType)
 	}
 	if e.NodeName != nil {
 		f.Child("nodeName").Is(*e.NodeName, validation.IsDNS1123Subdomain)
@@ -63,15 +63,16 @@ func checkEndpoint(f check.Field, e *discoveryv1.Endpoint, addressType discovery
 	}
 }
 
-func checkAddress(f check.Field, address string, addressType discoveryv1.AddressType) {
+func checkAddress(list check.Field, i int, address string, addressType discoveryv1.AddressType) {
+	f := list.Index(i)
 	switch addressType {
 	case discoveryv1.AddressTypeFQDN:
 		f.Add(validation.IsFullyQualifiedDomainName(f.Path(), address)...)
 	case discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6:
-		if "IPv"+string(netutils.IPFamilyOfString(address)) == string(addressType) {
+		if f.IP(address) && netutils.IsIPv6String(address) != (addressType == discoveryv1.AddressTypeIPv6) {
+			list.Invalid(address, "must be an "+string(addressType)+" address")
+		} else if netutils.ParseIPSloppy(address) != nil {
 			f.EndpointIP(address)
-		} else {
-			f.Invalid(address, "must be an "+string(addressType)+" address")
 		}
 	}
 }

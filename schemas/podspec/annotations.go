@@ -35,6 +35,29 @@ func checkAnnotations(f check.Field, annotations map[string]string, spec *corev1
 	}
 }
 
+// AdoptAppArmorAnnotations writes each AppArmor annotation of a new pod into its container's field, if that is unset.
+func AdoptAppArmorAnnotations(pod *corev1.Pod) {
+	for c := range Containers(&pod.Spec) {
+		if profile := appArmorProfile(pod.Annotations[appArmorPrefix+c.Name]); profile != nil {
+			fill(&c.SecurityContext, corev1.SecurityContext{})
+			fill(&c.SecurityContext.AppArmorProfile, *profile)
+		}
+	}
+}
+
+func appArmorProfile(annotation string) *corev1.AppArmorProfile {
+	switch name, local := strings.CutPrefix(annotation, "localhost/"); {
+	case local && name != "":
+		return &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeLocalhost, LocalhostProfile: &name}
+	case annotation == "runtime/default":
+		return &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeRuntimeDefault}
+	case annotation == "unconfined":
+		return &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeUnconfined}
+	default:
+		return nil
+	}
+}
+
 func isSeccompKey(key string) bool { return key == seccompKey || strings.HasPrefix(key, seccompPrefix) }
 
 func deletionCost(value string) []string {

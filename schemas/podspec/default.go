@@ -7,6 +7,7 @@ import (
 	_ "crypto/sha256" // an image reference parses only if its digest's algorithm is linked
 	_ "crypto/sha512"
 	"iter"
+	"math"
 
 	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
@@ -71,11 +72,14 @@ func DefaultPod(spec *corev1.PodSpec) {
 	defaultPodResources(spec)
 }
 
-// RoundUp rounds quantities up to a thousandth, the finest that is stored.
+// RoundUp rounds quantities up to a thousandth, the finest that is stored, and caps them at what an int64 holds:
+// comparing one such as 1e999999999 with another would write out all its digits.
 func RoundUp(lists ...corev1.ResourceList) {
 	for _, list := range lists {
 		for name, quantity := range list {
-			if exact := quantity.RoundUp(resource.Milli); !exact {
+			if size := math.Abs(quantity.AsApproximateFloat64()); size > math.MaxInt64 || math.IsNaN(size) {
+				list[name] = *resource.NewQuantity(int64(quantity.Sign())*math.MaxInt64, resource.DecimalSI)
+			} else if exact := quantity.RoundUp(resource.Milli); !exact {
 				list[name] = quantity
 			}
 		}

@@ -24,9 +24,6 @@ func (in *inspection) checkContainers(spec check.Field) {
 		in.checkProbesAndHooks(f, c)
 		checkHostPorts(f, c, hostPorts)
 		in.checkHostNetworkPorts(f, c)
-		if c.RestartPolicy != nil {
-			f.Child("restartPolicy").Forbidden("may be set only for init containers")
-		}
 	}
 	for i := range in.spec.InitContainers {
 		f, c := spec.Child("initContainers").Index(i), &in.spec.InitContainers[i]
@@ -68,7 +65,6 @@ func unless(right bool, complaint string) []string {
 }
 
 func (in *inspection) checkInitContainer(f check.Field, c *corev1.Container) {
-	check.NilOrOneOf(f.Child("restartPolicy"), c.RestartPolicy, corev1.ContainerRestartPolicyAlways)
 	if ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
 		in.checkProbesAndHooks(f, c)
 		return

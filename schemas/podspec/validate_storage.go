@@ -61,10 +61,7 @@ func (in *inspection) volumeTypes(volume check.Field, v *corev1.VolumeSource) []
 			f.Child("pdID").Need(s.PdID)
 		}),
 		source("portworxVolume", v.PortworxVolume, func(f check.Field, s *corev1.PortworxVolumeSource) { f.Child("volumeID").Need(s.VolumeID) }),
-		source("azureDisk", v.AzureDisk, func(f check.Field, s *corev1.AzureDiskVolumeSource) {
-			f.Child("diskName").Need(s.DiskName)
-			f.Child("diskURI").Need(s.DataDiskURI)
-		}),
+		source("azureDisk", v.AzureDisk, checkAzureDisk),
 		source("storageos", v.StorageOS, func(f check.Field, s *corev1.StorageOSVolumeSource) { f.Child("volumeName").Need(s.VolumeName) }),
 		source("projected", v.Projected, in.checkProjected),
 		source("scaleIO", v.ScaleIO, func(f check.Field, s *corev1.ScaleIOVolumeSource) {
@@ -115,8 +112,21 @@ func checkISCSI(f check.Field, s *corev1.ISCSIVolumeSource) {
 	}
 }
 
+func checkAzureDisk(f check.Field, s *corev1.AzureDiskVolumeSource) {
+	f.Child("diskName").Need(s.DiskName)
+	f.Child("diskURI").Need(s.DataDiskURI)
+	prefix := "https://"
+	if ptr.Deref(s.Kind, "") == corev1.AzureManagedDisk {
+		prefix = "/subscriptions/"
+	}
+	if !strings.HasPrefix(s.DataDiskURI, prefix) {
+		check.OneOf(f.Child("diskURI"), s.DataDiskURI, prefix+"...")
+	}
+}
+
 func checkCSI(f check.Field, s *corev1.CSIVolumeSource) {
-	f.Child("driver").Must(strings.ToLower(s.Driver), validation.IsDNS1123Subdomain)
+	f.Child("driver").Need(s.Driver)
+	f.Child("driver").Is(strings.ToLower(s.Driver), validation.IsDNS1123Subdomain)
 	f.Child("driver").MaxBytes(len(s.Driver), 63)
 	if s.NodePublishSecretRef != nil {
 		f.Child("nodePublishSecretRef", "name").Must(s.NodePublishSecretRef.Name, validation.IsDNS1123Subdomain)

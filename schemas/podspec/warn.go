@@ -38,6 +38,7 @@ func warn(pod check.Field, annotations map[string]string, spec *corev1.PodSpec) 
 	for f, c := range containersAt(f, spec) {
 		warnContainer(f, c)
 	}
+	warnRestartPolicies(f, spec)
 	return pod.Warnings()
 }
 

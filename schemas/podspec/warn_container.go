@@ -11,10 +11,12 @@ import (
 	"wake/schemas/check"
 )
 
+const podRestartPolicy = "the pod's restartPolicy decides"
+
 func warnContainer(f check.Field, c *corev1.Container) {
 	f.Child("volumeDevices").Ignored(len(c.VolumeDevices) > 0, "no block device is attached")
 	f.Child("resizePolicy").Ignored(len(c.ResizePolicy) > 0, "a running pod cannot be resized")
-	f.Child("restartPolicyRules").Ignored(len(c.RestartPolicyRules) > 0, "restartPolicy alone decides")
+	f.Child("restartPolicyRules").Ignored(len(c.RestartPolicyRules) > 0, podRestartPolicy)
 	warnResources(f.Child("resources"), &c.Resources)
 	warnEnvironment(f.Child("env"), c.Env)
 	warnHandlers(f, c)
@@ -27,6 +29,17 @@ func warnContainer(f check.Field, c *corev1.Container) {
 	if s := c.SecurityContext; s != nil {
 		warnProfiles(f.Child("securityContext"), s.SELinuxOptions, s.AppArmorProfile, s.WindowsOptions)
 		f.Child("securityContext", "procMount").Ignored(ptr.Deref(s.ProcMount, "") == corev1.UnmaskedProcMount, "/proc stays masked")
+	}
+}
+
+func warnRestartPolicies(f check.Field, spec *corev1.PodSpec) {
+	for i := range spec.InitContainers {
+		policy := ptr.Deref(spec.InitContainers[i].RestartPolicy, corev1.ContainerRestartPolicyAlways)
+		f.Child("initContainers").Index(i).Child("restartPolicy").Ignored(policy != corev1.ContainerRestartPolicyAlways,
+			"only Always, which makes a sidecar, has a meaning here")
+	}
+	for i := range spec.Containers {
+		f.Child("containers").Index(i).Child("restartPolicy").Ignored(spec.Containers[i].RestartPolicy != nil, podRestartPolicy)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -52,11 +51,8 @@ func roleCells[T kind.Object](role T, _ time.Time) []any {
 	return []any{role.GetName(), role.GetCreationTimestamp().UTC().Format(time.RFC3339)}
 }
 
-// anySegment is the rule for names in this group: whatever can stand in a URL's path, such as system:node.
-func anySegment(name string, _ bool) []string { return content.IsPathSegmentName(name) }
-
 func validateRole(role *rbacv1.Role) field.ErrorList {
-	root := check.Namespaced(&role.ObjectMeta, anySegment)
+	root := check.Namespaced(&role.ObjectMeta, check.AnySegment)
 	for i, rule := range role.Rules {
 		f := root.Child("rules").Index(i)
 		checkRule(f, rule)
@@ -68,7 +64,7 @@ func validateRole(role *rbacv1.Role) field.ErrorList {
 }
 
 func validateClusterRole(role *rbacv1.ClusterRole) field.ErrorList {
-	root := check.ClusterWide(&role.ObjectMeta, anySegment)
+	root := check.ClusterWide(&role.ObjectMeta, check.AnySegment)
 	for i, rule := range role.Rules {
 		checkRule(root.Child("rules").Index(i), rule)
 	}

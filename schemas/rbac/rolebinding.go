@@ -85,7 +85,7 @@ func defaultBinding(role *rbacv1.RoleRef, subjects []rbacv1.Subject) {
 }
 
 func validateRoleBinding(b *rbacv1.RoleBinding) field.ErrorList {
-	root := check.Namespaced(&b.ObjectMeta, anySegment)
+	root := check.Namespaced(&b.ObjectMeta, check.AnySegment)
 	checkRoleRef(root.Child("roleRef"), b.RoleRef, "Role", "ClusterRole")
 	for i, s := range b.Subjects {
 		checkSubject(root.Child("subjects").Index(i), s)
@@ -94,7 +94,7 @@ func validateRoleBinding(b *rbacv1.RoleBinding) field.ErrorList {
 }
 
 func validateClusterRoleBinding(b *rbacv1.ClusterRoleBinding) field.ErrorList {
-	root := check.ClusterWide(&b.ObjectMeta, anySegment)
+	root := check.ClusterWide(&b.ObjectMeta, check.AnySegment)
 	checkRoleRef(root.Child("roleRef"), b.RoleRef, "ClusterRole")
 	for i, s := range b.Subjects {
 		f := root.Child("subjects").Index(i)
