@@ -1,0 +1,88 @@
+package node
+
+import (
+	"net/netip"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"wake/projections/view"
+	"wake/reactors/loop"
+	"wake/reactors/loop/looptest"
+	"wake/schemas/core"
+	"wake/schemas/event"
+)
+
+func TestANodeWritesOnlyWhatChanges(t *testing.T) {
+	measured, err := measure(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := self{Config: Config{Name: "n1", IP: netip.MustParseAddr("192.0.2.1"), Taints: []corev1.Taint{{Key: "gpu", Effect: "NoSchedule"}}}, gauges: measured}
+	s.freeMemory, s.freeDisk, s.freePIDs = 1<<30, 1<<30, 1<<20
+	current := func(v *view.View) view.Entry[*corev1.Node] {
+		entry, _ := view.Get(v, core.Nodes, "", "n1")
+		return entry
+	}
+	w := looptest.New(t, loop.Reactor{
+		Initial: []loop.Key{{}}, Keys: func(*view.View, view.Change) []loop.Key { return nil },
+		Decide: func(in loop.Input) loop.Decision {
+			return loop.Decision{Changes: s.decide(current(in.View), in.Now), WakeAt: in.Now}
+		},
+	})
+	edit := func(change func(*corev1.Node)) {
+		node := current(w.View).Object.DeepCopy()
+		change(node)
+		w.Put(node)
+	}
+	const gpu = "example.com/gpu"
+	for _, step := range []struct {
+		what  string
+		do    func()
+		want  string
+		check func(*corev1.Node) bool
+	}{
+		{"the first start", func() {}, "NodeCreated", func(n *corev1.Node) bool { return !core.NodeReady(n) && len(n.Spec.Taints) == 1 }},
+		{"the network comes up", func() { s.ready, s.podCIDR = true, "10.244.3.0/24" }, "NodeReady", core.NodeReady},
+		{"the agent restarts", func() { s.ready = false }, "", core.NodeReady},
+		{"and has its network again", func() { s.ready = true }, "", core.NodeReady},
+		{"the disk fills", func() { s.freeDisk = minFreeDisk - 1 }, "NodeUpdated", underDiskPressure},
+		{"a little is freed", func() { s.freeDisk = minFreeDisk + 1 }, "", underDiskPressure},
+		{"much is freed", func() { s.freeDisk = 1 << 30 }, "NodeUpdated", func(n *corev1.Node) bool { return !underDiskPressure(n) }},
+		{
+			"a user adds a resource", func() { edit(func(n *corev1.Node) { n.Status.Capacity[gpu] = resource.MustParse("4") }) },
+			"NodeUpdated", func(n *corev1.Node) bool { return n.Status.Allocatable.Name(gpu, "").Value() == 4 },
+		},
+		{
+			"a user replaces the labels", func() { edit(func(n *corev1.Node) { n.Labels = map[string]string{"disk": "ssd"} }) },
+			"NodeUpdated", func(n *corev1.Node) bool { return n.Labels["disk"] == "ssd" && n.Labels[corev1.LabelHostname] == "n1" },
+		},
+		{
+			"a user deletes the Node", func() { w.Delete(current(w.View).Object) },
+			"NodeCreated", func(n *corev1.Node) bool { return core.NodeReady(n) && n.Spec.PodCIDR == "10.244.3.0/24" },
+		},
+	} {
+		step.do()
+		before := w.View.Seq()
+		w.Advance(time.Hour)
+		w.Settle()
+		var got string
+		for _, e := range w.Since(before) {
+			got += e.Type[len(event.TypePrefix):]
+		}
+		if node := current(w.View).Object; got != step.want || !step.check(node) {
+			t.Fatalf("after %s, wrote %q, want %q; the Node is %v", step.what, got, step.want, node)
+		}
+	}
+}
+
+func underDiskPressure(node *corev1.Node) bool {
+	for _, c := range node.Status.Conditions {
+		if c.Type == corev1.NodeDiskPressure {
+			return c.Status == corev1.ConditionTrue
+		}
+	}
+	return false
+}
