@@ -58,7 +58,7 @@ func TestWarningsNameWhatWakeDoesNotActOn(t *testing.T) {
 			[]string{"spec.template.metadata.annotations[kubernetes.io/egress-bandwidth]", "spec.template.spec.volumes[0].nfs"}},
 		{services, `spec: {type: NodePort, externalTrafficPolicy: Local, sessionAffinity: ClientIP, externalIPs: [192.0.2.1]}`, nil},
 		{services, `spec: {trafficDistribution: PreferClose, externalIPs: ["2001:db8::1"]}`, []string{"spec.trafficDistribution", "spec.externalIPs[0]"}},
-		{services, `spec: {type: LoadBalancer, loadBalancerIP: a, healthCheckNodePort: 1}`, []string{"spec.type", "spec.loadBalancerIP", "spec.healthCheckNodePort"}},
+		{services, `spec: {type: LoadBalancer, loadBalancerIP: a, healthCheckNodePort: 1}`, []string{"spec.type", "spec.loadBalancerIP"}},
 		{services, `spec: {clusterIP: None, sessionAffinity: ClientIP, externalName: a}`, []string{"spec.externalName", "spec.sessionAffinity"}},
 		{discovery.EndpointSlices.Kind, `addressType: FQDN, endpoints: [{hints: {}}, {hints: {}}]`, []string{"addressType", "endpoints[0].hints"}},
 		{core.Nodes.Kind, `spec: {taints: [{effect: NoSchedule}, {effect: NoExecute}]}`, []string{"spec.taints[1]"}},

@@ -26,7 +26,6 @@ func warnService(svc *corev1.Service) []string {
 		f.Child("loadBalancerSourceRanges").Warn("guards the addresses in status.loadBalancer, but not the node ports")
 	}
 	f.Child("loadBalancerIP").Ignored(spec.LoadBalancerIP != "", "use externalIPs for an address that reaches a node")
-	f.Child("healthCheckNodePort").Ignored(spec.HealthCheckNodePort != 0, "the port is reserved, but nothing answers on it")
 	for i, ip := range spec.ExternalIPs {
 		f := f.Child("externalIPs").Index(i)
 		f.Ignored(netutils.IsIPv6String(ip), "only IPv4 is routed")

@@ -66,7 +66,7 @@ func warnPlacement(f check.Field, spec *corev1.PodSpec) {
 func warnIsolation(f check.Field, spec *corev1.PodSpec) {
 	f.Child("runtimeClassName").Ignored(spec.RuntimeClassName != nil, "every container is run by runc")
 	f.Child("hostUsers").Ignored(!ptr.Deref(spec.HostUsers, true), "the pod shares the host's user namespace")
-	f.Child("os").Ignored(spec.OS != nil && spec.OS.Name != corev1.Linux, noWindows)
+	f.Child("os").Ignored(spec.OS != nil && spec.OS.Name != corev1.Linux, "the node will reject the pod")
 	f.Child("resources").Ignored(spec.Resources != nil && len(spec.Resources.Limits)+len(spec.Resources.Requests) > 0,
 		"the scheduler counts the pod's requests, but its limits bind each container by itself")
 	if s := spec.SecurityContext; s != nil {

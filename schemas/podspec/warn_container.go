@@ -46,7 +46,7 @@ func warnRestartPolicies(f check.Field, spec *corev1.PodSpec) {
 func warnResources(f check.Field, r *corev1.ResourceRequirements) {
 	f.Child("claims").Ignored(len(r.Claims) > 0, noClaims)
 	for _, name := range check.Keys(r.Limits) {
-		f.Child("limits").Key(string(name)).Ignored(!isCPUOrMemory(name), "the scheduler counts it, but the node neither provides nor limits it")
+		f.Child("limits").Key(string(name)).Ignored(!isCPUOrMemory(name), "the scheduler counts it, but the node does not enforce it or attach a device")
 	}
 	warnMillibytes(f.Child("limits"), r.Limits)
 	warnMillibytes(f.Child("requests"), r.Requests)
