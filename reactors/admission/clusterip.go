@@ -19,14 +19,11 @@ func (a allocation) families(old *corev1.Service) field.ErrorList {
 	spec := &a.svc.Spec
 	unconstrained := spec.ClusterIP == corev1.ClusterIPNone && len(spec.Selector) == 0
 	if spec.IPFamilyPolicy == nil {
-		switch {
-		case old != nil && old.Spec.IPFamilyPolicy != nil:
-			spec.IPFamilyPolicy = new(*old.Spec.IPFamilyPolicy)
-		case unconstrained:
-			spec.IPFamilyPolicy = new(corev1.IPFamilyPolicyRequireDualStack)
-		default:
-			spec.IPFamilyPolicy = new(corev1.IPFamilyPolicySingleStack)
-		}
+		spec.IPFamilyPolicy = new(defaultPolicy(old, unconstrained))
+	}
+	if ip, err := netip.ParseAddr(spec.ClusterIP); err == nil && ip.Is6() && len(spec.IPFamilies) == 0 {
+		spec.IPFamilies = []corev1.IPFamily{corev1.IPv6Protocol}
+		return field.ErrorList{field.Invalid(specPath.Child("clusterIPs").Index(0), spec.ClusterIP, "this cluster has only IPv4")}
 	}
 	if len(spec.IPFamilies) == 0 {
 		spec.IPFamilies = []corev1.IPFamily{corev1.IPv4Protocol}
@@ -53,6 +50,17 @@ func (a allocation) families(old *corev1.Service) field.ErrorList {
 	return errs
 }
 
+func defaultPolicy(old *corev1.Service, unconstrained bool) corev1.IPFamilyPolicy {
+	switch {
+	case old != nil && old.Spec.IPFamilyPolicy != nil:
+		return *old.Spec.IPFamilyPolicy
+	case unconstrained:
+		return corev1.IPFamilyPolicyRequireDualStack
+	default:
+		return corev1.IPFamilyPolicySingleStack
+	}
+}
+
 func (a allocation) clusterIP(old *corev1.Service) field.ErrorList {
 	spec, path := &a.svc.Spec, specPath.Child("clusterIPs")
 	if spec.ClusterIP == "" && len(spec.ClusterIPs) == 0 {
@@ -68,13 +76,10 @@ func (a allocation) clusterIP(old *corev1.Service) field.ErrorList {
 	if old != nil && slices.Equal(old.Spec.ClusterIPs, spec.ClusterIPs) {
 		return nil
 	}
-	for i, text := range spec.ClusterIPs {
+	for _, text := range spec.ClusterIPs {
 		ip, err := netip.ParseAddr(text)
 		if err != nil {
 			continue // None, or else a mistake for validation to report
-		}
-		if !ip.Is4() {
-			return field.ErrorList{field.Invalid(path.Index(i), spec.ClusterIPs, "this cluster has only IPv4")}
 		}
 		if refusal := a.refuseIP(ip); refusal != "" {
 			return field.ErrorList{field.Invalid(path, spec.ClusterIPs, fmt.Sprintf("failed to allocate IP %s: %s", ip, refusal))}

@@ -1,16 +1,13 @@
 package apiserver
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"runtime/debug"
 	"strings"
 	"time"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/audit"
@@ -23,39 +20,29 @@ import (
 	"wake/reactors/apiserver/resources"
 )
 
-const (
-	maxBodyBytes = 3 << 20
-	// requestTimeout bounds all but watches and streams.
-	requestTimeout = time.Minute
-	// ownPrefix starts the paths that are Wake's rather than Kubernetes'.
-	ownPrefix = "/wake/"
-)
-
-func init() {
-	// Without this, a few copy operations that double an object would exhaust the memory. It can only be set globally.
-	jsonpatch.AccumulatedCopySizeLimit = maxBodyBytes
-}
-
 // filtered wraps the router in the filters. A request meets them from the last to the first.
 func (s *Server) filtered() http.Handler {
 	codecs := s.api.scheme.Codecs
 	var api http.Handler = s.api
 	api = filters.WithAuthorization(api, s.policy, codecs)
-	api = s.withLimits(api)
-	api = filters.WithRequestDeadline(api, nil, nil, isLongRunning, codecs, requestTimeout)
 	api = filters.WithCacheControl(filters.WithWarningRecorder(api))
 
 	h := withOrigin(s.withOwnRoutes(api))
 	h = impersonation.WithImpersonation(h, s.policy, codecs)
 	h = withAuthenticatedUser(h)
 	h = filters.WithAuthentication(h, authn.New(s.config.ClientCAs, s.tokens), filters.Unauthorized(codecs), authenticator.Audiences{authn.Issuer}, nil)
+	h = s.withLimits(h)
+	h = filters.WithRequestDeadline(h, nil, nil, isLongRunning, codecs, requestTimeout)
 	h = s.withRequestInfo(h)
 	return s.withRecovery(h)
 }
 
+// isOwn reports whether a path is Wake's rather than Kubernetes'.
+func isOwn(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/wake/") }
+
 func (s *Server) withOwnRoutes(api http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.URL.Path, ownPrefix) {
+		if isOwn(r) {
 			s.own.ServeHTTP(w, r)
 			return
 		}
@@ -81,37 +68,6 @@ func (s *Server) withRequestInfo(next http.Handler) http.Handler {
 		ctx := request.WithReceivedTimestamp(audit.WithAuditContext(r.Context()), time.Now())
 		next.ServeHTTP(w, r.WithContext(request.WithRequestInfo(ctx, info)))
 	})
-}
-
-func isLongRunning(_ *http.Request, info *request.RequestInfo) bool {
-	return info.Verb == resources.Watch || info.Subresource == resources.Log || resources.IsSession(info.Subresource)
-}
-
-// withLimits refuses a body by its announced length; the handlers cut off one that announces none. It also puts the
-// request's deadline on the connection, since a context cannot interrupt a read or a write.
-func (s *Server) withLimits(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ContentLength > maxBodyBytes {
-			s.api.fail(w, r, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("limit is %d", maxBodyBytes)))
-			return
-		}
-		if deadline, ok := r.Context().Deadline(); ok {
-			limitConnection(r.Context(), http.NewResponseController(w), deadline, r.ContentLength != 0)
-		}
-		next.ServeHTTP(w, r)
-	})
-}
-
-// limitConnection bounds the direction that has the bulk: a write's body, or a read's answer.
-func limitConnection(ctx context.Context, conn *http.ResponseController, deadline time.Time, hasBody bool) {
-	const toSayTimeout = time.Second
-	limit := conn.SetWriteDeadline
-	if hasBody {
-		limit = conn.SetReadDeadline
-	}
-	if err := limit(deadline.Add(toSayTimeout)); err != nil && !errors.Is(err, http.ErrNotSupported) {
-		slog.DebugContext(ctx, "cannot limit a request's connection", "error", err)
-	}
 }
 
 func (s *Server) withRecovery(next http.Handler) http.Handler {

@@ -3,6 +3,7 @@ package registry
 import (
 	"context"
 	"fmt"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"wake/schemas/kind"
+	"wake/schemas/table"
 )
 
 // Scales reads and writes a workload's replica count, in the same shape for every kind.
@@ -93,12 +95,10 @@ func (s Scales) Update(ctx context.Context, name string, info rest.UpdatedObject
 
 // ConvertToTable implements rest.TableConvertor.
 func (Scales) ConvertToTable(_ context.Context, obj, options runtime.Object) (*metav1.Table, error) {
-	columns := []metav1.TableColumnDefinition{
-		{Name: "Name", Type: "string", Format: "name"}, {Name: "Desired", Type: "integer"}, {Name: "Available", Type: "integer"},
-	}
+	columns := []table.Column{table.Name, {Name: "Desired", Type: "integer"}, {Name: "Available", Type: "integer"}, table.Age}
 	return tabulate(obj, options, columns, func(item runtime.Object) []any {
 		scale := item.(*autoscalingv1.Scale)
-		return []any{scale.Name, int64(scale.Spec.Replicas), int64(scale.Status.Replicas)}
+		return []any{scale.Name, int64(scale.Spec.Replicas), int64(scale.Status.Replicas), table.AgeOf(scale, time.Now())}
 	})
 }
 
