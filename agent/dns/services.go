@@ -23,22 +23,22 @@ type host struct {
 	ports []corev1.ServicePort
 }
 
-// services answers what is under svc. The labels run from the namespace down.
-func (z zone) services(name string, labels []string) ([]dns.RR, bool) {
-	switch len(labels) {
+// services answers what is under svc. The path is its labels, from the namespace down.
+func (z zone) services(name string, path []string) ([]dns.RR, bool) {
+	switch len(path) {
 	case 0:
 		return nil, true
 	case 1:
-		for range view.List(z.view, core.Services, labels[0]) {
+		for range view.List(z.view, core.Services, path[0]) {
 			return nil, true
 		}
 		return nil, false
 	}
-	entry, found := view.Get(z.view, core.Services, labels[0], labels[1])
+	entry, found := view.Get(z.view, core.Services, path[0], path[1])
 	if !found {
 		return nil, false
 	}
-	svc, below := entry.Object, labels[2:]
+	svc, below := entry.Object, path[2:]
 	switch {
 	case svc.Spec.Type == corev1.ServiceTypeExternalName && len(below) == 0:
 		return []dns.RR{&dns.CNAME{Hdr: header(name, dns.TypeCNAME), Target: dns.Fqdn(svc.Spec.ExternalName)}}, true
@@ -100,12 +100,12 @@ func recordsOf(name string, hosts []host) ([]dns.RR, bool) {
 }
 
 // namedPort answers _PORT._PROTOCOL, given from the protocol down.
-func namedPort(name string, hosts []host, labels []string) ([]dns.RR, bool) {
+func namedPort(name string, hosts []host, path []string) ([]dns.RR, bool) {
 	records := portRecords(name, hosts, func(p corev1.ServicePort) bool {
-		path := []string{"_" + strings.ToLower(string(p.Protocol)), "_" + p.Name}
-		return p.Name != "" && slices.Equal(labels, path[:min(len(labels), len(path))])
+		full := []string{"_" + strings.ToLower(string(p.Protocol)), "_" + p.Name}
+		return p.Name != "" && slices.Equal(path, full[:min(len(path), len(full))])
 	})
-	if len(labels) == 1 {
+	if len(path) == 1 {
 		return nil, len(records) > 0
 	}
 	return dns.Dedup(records, nil), len(records) > 0
