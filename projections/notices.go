@@ -41,14 +41,23 @@ func (f *fold) projectNotices(ev *event.Event) error {
 	})
 }
 
+// sourceOf names an actor as Kubernetes names its counterpart, since tools select Events by those names.
+func sourceOf(actor string) corev1.EventSource {
+	if node, ok := strings.CutPrefix(actor, event.NodeActorPrefix); ok {
+		return corev1.EventSource{Component: "kubelet", Host: node}
+	}
+	reactor := strings.TrimPrefix(actor, "wake:")
+	if reactor == "scheduler" {
+		return corev1.EventSource{Component: corev1.DefaultSchedulerName}
+	}
+	return corev1.EventSource{Component: reactor + "-controller"}
+}
+
 // noticeRecord is the Event object for an event's ith notice.
 func noticeRecord(ev *event.Event, i int) (*Record, error) {
 	notice, at := ev.Data.Notices[i], metav1.NewTime(ev.Time.Time)
 	about := notice.Regarding
-	source := corev1.EventSource{Component: strings.TrimPrefix(ev.Actor, "wake:")}
-	if node, ok := strings.CutPrefix(ev.Actor, event.NodeActorPrefix); ok {
-		source = corev1.EventSource{Component: "agent", Host: node}
-	}
+	source := sourceOf(ev.Actor)
 	// The suffix has a fixed width, so that one object's Events list in the order in which they happened.
 	const longestPrefix = 253 - len(".000000000000ff")
 	suffix := fmt.Sprintf("%012x%02x", uint64(ev.ID), i)

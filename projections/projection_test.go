@@ -219,7 +219,7 @@ func TestNoticesAreEventsUntilTheirNamespaceGoes(t *testing.T) {
 	}
 	var got corev1.Event
 	must(t, json.Unmarshal([]byte(then[subjects[1]]), &got))
-	if line := fmt.Sprint(got.Type, got.Reason, got.Message, got.InvolvedObject.UID, got.Source); line != "WarningBackOffagainu{agent n1}" {
+	if line := fmt.Sprint(got.Type, got.Reason, got.Message, got.InvolvedObject.UID, got.Source); line != "WarningBackOffagainu{kubelet n1}" {
 		t.Errorf("the second is %s", line)
 	}
 	if now, _ := stateAt(t, p, 0, projections.Span{Prefix: "events/"}); len(now) != 0 {

@@ -1,3 +1,7 @@
+// BusyBox's wget, which many pods use to reach the API, names no signature algorithm, and TLS 1.2 then means SHA-1.
+// A client that names a better one gets that.
+//go:debug tlssha1=1
+
 // Command wake is the whole of Wake in one binary: the server, the agent, its own commands, and kubectl.
 package main
 

@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"k8s.io/klog/v2"
 
 	"wake/ops/cluster"
 )
@@ -21,8 +20,7 @@ func upCommand() *cobra.Command {
 Run the same command at every boot. Pods keep running when it stops; "wake down" removes them.`,
 		Args: cobra.NoArgs,
 		RunE: interruptible(func(ctx context.Context, _ []string) error {
-			slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})))
-			klog.SetSlogLogger(slog.Default())
+			cluster.LogTo(os.Stderr, level)
 			return cluster.Up(ctx, o)
 		}),
 	}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -66,12 +67,7 @@ func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Brok
 	api, err := apiserver.New(apiserver.Config{
 		Store: st, Catalog: schemas.Builtin, Address: s.api.String(), Version: Version,
 		ClientCAs: s.keys.Pool(), TokenKey: s.keys.Token, ServiceCIDR: s.node.ServiceCIDR, DialNode: nodes.Dial,
-		Ready: func() error {
-			if !bootstrap.Done(st.View()) {
-				return errors.New("the default namespaces and roles are still being made")
-			}
-			return nil
-		},
+		Ready: readiness(st),
 	})
 	if err != nil {
 		return err
@@ -88,6 +84,18 @@ func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Brok
 		return nil
 	})
 	return group.Wait()
+}
+
+// readiness fails until the standard objects have existed once. One that is deleted later is soon made again.
+func readiness(st *store.Store) func() error {
+	var ready atomic.Bool
+	return func() error {
+		if !ready.Load() && !bootstrap.Done(st.View()) {
+			return errors.New("the default namespaces and roles are still being made")
+		}
+		ready.Store(true)
+		return nil
+	}
 }
 
 // serveHTTPS returns once ctx has ended and no request is being handled, since the store is closed next.

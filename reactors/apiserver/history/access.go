@@ -17,13 +17,10 @@ import (
 // or else those on the objects that it may list.
 type access struct {
 	authorizer authorizer.Authorizer
+	catalog    *kind.Catalog
 	user       user.Info
 	scope      event.Subject
 	verdicts   map[event.Subject]bool
-}
-
-func newAccess(a authorizer.Authorizer, u user.Info, f *filter) *access {
-	return &access{authorizer: a, user: u, scope: f.scope, verdicts: map[event.Subject]bool{}}
 }
 
 func groupResource(resource string) schema.GroupResource { return schema.ParseGroupResource(resource) }
@@ -36,7 +33,9 @@ func (a *access) verb() string {
 }
 
 // admit refuses a request for something of which the caller may read nothing, since an empty answer would mislead.
-func (a *access) admit(ctx context.Context, catalog *kind.Catalog) error {
+// It also forgets earlier verdicts, so that a follower whose rights are taken away sees no more.
+func (a *access) admit(ctx context.Context) error {
+	a.verdicts = map[event.Subject]bool{}
 	if a.scope.Resource != "" {
 		if a.allows(ctx, a.scope) {
 			return nil
@@ -46,7 +45,7 @@ func (a *access) admit(ctx context.Context, catalog *kind.Catalog) error {
 	if a.scope.Namespace == "" && a.user.GetName() != user.Anonymous {
 		return nil
 	}
-	for _, k := range catalog.All() {
+	for _, k := range a.catalog.All() {
 		if k.Namespaced && a.allows(ctx, k.Subject(a.scope.Namespace, "")) {
 			return nil
 		}
@@ -75,6 +74,3 @@ func (a *access) allows(ctx context.Context, s event.Subject) bool {
 	}
 	return allowed
 }
-
-// forget drops the remembered verdicts, so that a follower whose rights are taken away sees no more.
-func (a *access) forget() { clear(a.verdicts) }

@@ -70,8 +70,8 @@ func (h Handler) begin(r *http.Request) (*reading, error) {
 	if !ok {
 		return nil, apierrors.NewUnauthorized("the request has no user")
 	}
-	rd := &reading{Projection: h.Projection, filter: f, access: newAccess(h.Authorizer, user, f), after: f.since.Seq}
-	if err := rd.access.admit(r.Context(), h.Catalog); err != nil {
+	rd := &reading{Projection: h.Projection, filter: f, access: &access{authorizer: h.Authorizer, catalog: h.Catalog, user: user, scope: f.scope}, after: f.since.Seq}
+	if err := rd.access.admit(r.Context()); err != nil {
 		return nil, err
 	}
 	if !f.since.Time.IsZero() {
@@ -131,7 +131,9 @@ func (rd *reading) send(ctx context.Context, w http.ResponseWriter) error {
 }
 
 func (rd *reading) sendPage(ctx context.Context, w io.Writer) error {
-	rd.access.forget()
+	if err := rd.access.admit(ctx); err != nil {
+		return err
+	}
 	through := min(rd.head, rd.after+pageLength)
 	for stored, err := range rd.History(rd.query(through)) {
 		if err != nil {
