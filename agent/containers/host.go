@@ -16,6 +16,9 @@ import (
 
 const cgroupRoot = "/sys/fs/cgroup"
 
+// maxOpenFiles is as much as containers get: some programs size their tables by the limit.
+const maxOpenFiles = 1 << 20
+
 // host is what this machine, and this process on it, can give a container.
 type host struct {
 	capabilities []string
@@ -23,7 +26,9 @@ type host struct {
 	minOOMScoreAdj int
 	memory         int64 // bytes
 	unified        bool  // cgroup v2
-	limitsSwap     bool
+	// These say which controls the kernel has. Asking runc for another would fail every container.
+	sharesCPU, limitsSwap, killsGroups bool
+	openFiles                          uint64
 }
 
 func prepareHost() (h host, err error) {
@@ -37,18 +42,20 @@ func prepareHost() (h host, err error) {
 	}
 	var system unix.Sysinfo_t
 	var cgroups unix.Statfs_t
-	if err := errors.Join(unix.Sysinfo(&system), unix.Statfs(cgroupRoot, &cgroups)); err != nil {
-		return h, fmt.Errorf("cannot inspect this machine's memory and %s: %w", cgroupRoot, err)
+	var files unix.Rlimit
+	if err := errors.Join(unix.Sysinfo(&system), unix.Statfs(cgroupRoot, &cgroups), unix.Getrlimit(unix.RLIMIT_NOFILE, &files)); err != nil {
+		return h, fmt.Errorf("cannot inspect this machine's memory, limits and %s: %w", cgroupRoot, err)
 	}
-	h.memory = int64(system.Totalram) * int64(system.Unit)
+	h.memory, h.openFiles = int64(system.Totalram)*int64(system.Unit), min(files.Max, maxOpenFiles) //nolint:gosec // no machine has 2^63 bytes
 	if h.unified = cgroups.Type == unix.CGROUP2_SUPER_MAGIC; !h.unified {
-		h.limitsSwap = exists(filepath.Join(cgroupRoot, "memory", "memory.memsw.limit_in_bytes"))
+		h.sharesCPU, h.limitsSwap = true, exists(filepath.Join(cgroupRoot, "memory", "memory.memsw.limit_in_bytes"))
 		return h, nil
 	}
 	if err := delegateControllers(cgroupRoot); err != nil {
 		return h, fmt.Errorf("cannot prepare %s for containers: %w", cgroupRoot, err)
 	}
-	h.limitsSwap = exists(filepath.Join(cgroupRoot, Namespace, "memory.swap.max"))
+	has := func(control string) bool { return exists(filepath.Join(cgroupRoot, Namespace, control)) }
+	h.sharesCPU, h.limitsSwap, h.killsGroups = has("cpu.weight"), has("memory.swap.max"), has("memory.oom.group")
 	return h, nil
 }
 

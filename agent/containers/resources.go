@@ -27,8 +27,10 @@ const systemCritical = 2_000_001_000
 
 func setResources(spec *specs.Spec, pod *corev1.Pod, c *corev1.Container, h host) {
 	resources := spec.Linux.Resources
-	requested := min(c.Resources.Requests.Cpu().MilliValue(), maxMilliCPU)
-	resources.CPU = &specs.LinuxCPU{Shares: new(uint64(min(max(requested*sharesPerCPU/1000, minShares), maxShares)))} //nolint:gosec // clamped
+	if resources.CPU = new(specs.LinuxCPU); h.sharesCPU {
+		requested := min(c.Resources.Requests.Cpu().MilliValue(), maxMilliCPU)
+		resources.CPU.Shares = new(uint64(min(max(requested*sharesPerCPU/1000, minShares), maxShares))) //nolint:gosec // clamped
+	}
 	if limit := min(limitsOf(pod, c, corev1.ResourceCPU).Cpu().MilliValue(), maxMilliCPU); limit > 0 {
 		resources.CPU.Period, resources.CPU.Quota = new(uint64(cpuPeriod)), new(max(limit*cpuPeriod/1000, minCPUQuota))
 	}
@@ -38,9 +40,11 @@ func setResources(spec *specs.Spec, pod *corev1.Pod, c *corev1.Container, h host
 			resources.Memory.Swap = &limit // counts memory and swap together, so this allows no swap
 		}
 	}
-	if h.unified {
+	if h.killsGroups {
 		resources.Unified = map[string]string{"memory.oom.group": "1"}
 	}
+	// Otherwise a container would inherit the 1024 of the shell that started Wake.
+	spec.Process.Rlimits = []specs.POSIXRlimit{{Type: "RLIMIT_NOFILE", Soft: h.openFiles, Hard: h.openFiles}}
 	spec.Process.OOMScoreAdj = new(max(oomScoreAdj(pod, c, h.memory), h.minOOMScoreAdj))
 }
 

@@ -39,18 +39,20 @@ var archive = sync.OnceValues(func() ([]byte, error) {
 	return built.Bytes(), err
 })
 
-// fixture is a private containerd that has the example image.
+// fixture is a containerd that has the example image.
 type fixture struct {
 	*Runtime
 	t     *testing.T
 	image containerd.Image
 }
 
-func newFixture(t *testing.T) *fixture {
+func newFixture(t *testing.T) *fixture { return newFixtureIn(t, t.TempDir(), "") }
+
+func newFixtureIn(t *testing.T, dir, address string) *fixture {
 	runDir, err := os.MkdirTemp("/run", "")
 	must(t, err)
 	f := &fixture{t: t}
-	f.Runtime, err = Open(t.Context(), Config{Dir: t.TempDir(), RunDir: runDir})
+	f.Runtime, err = Open(t.Context(), Config{Dir: dir, RunDir: runDir, Address: address})
 	must(t, err)
 	t.Cleanup(func() {
 		found, err := f.List(context.Background())
@@ -106,6 +108,34 @@ func TestAContainerGivesItsOutputAndExitCodeAndLeavesNothing(t *testing.T) {
 	if found, err := f.List(t.Context()); err != nil || len(found) > 0 || len(left) > 0 {
 		t.Errorf("left behind: %v, %v, %v", found, left, err)
 	}
+}
+
+func (f *fixture) checkRuns() {
+	var stdout strings.Builder
+	if _, err := f.start(f.request(`args: [echo, hello]`)).Wait(f.t.Context(), &stdout, io.Discard); err != nil || stdout.String() != "hello\n" {
+		f.t.Errorf("the container printed %q, %v", &stdout, err)
+	}
+}
+
+func TestAnExistingContainerdCanBeUsed(t *testing.T) {
+	newFixtureIn(t, t.TempDir(), newFixture(t).daemon.address).checkRuns()
+}
+
+func TestImagesAreCopiedWhereTheDataIsOnAnOverlay(t *testing.T) {
+	dir, layers := t.TempDir(), t.TempDir()
+	must(t, syscall.Mount("tmpfs", layers, "tmpfs", 0, ""))
+	t.Cleanup(func() {
+		must(t, errors.Join(syscall.Unmount(dir, syscall.MNT_DETACH), syscall.Unmount(layers, syscall.MNT_DETACH)))
+	})
+	for _, name := range []string{"lower", "upper", "work"} {
+		must(t, os.Mkdir(filepath.Join(layers, name), 0o700))
+	}
+	must(t, syscall.Mount("overlay", dir, "overlay", 0, fmt.Sprintf("lowerdir=%[1]s/lower,upperdir=%[1]s/upper,workdir=%[1]s/work", layers)))
+	f := newFixtureIn(t, dir, "")
+	if f.Snapshotter() != "native" {
+		t.Errorf("the snapshotter is %s", f.Snapshotter())
+	}
+	f.checkRuns()
 }
 
 func TestGoingOverTheMemoryLimitIsReported(t *testing.T) {

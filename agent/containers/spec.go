@@ -69,7 +69,6 @@ func baseSpec(ctx context.Context, id string) (*specs.Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec.Process.Rlimits = nil
 	spec.Linux.Namespaces = []specs.LinuxNamespace{{Type: specs.MountNamespace}}
 	return spec, nil
 }

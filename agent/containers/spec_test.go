@@ -86,7 +86,7 @@ func TestSpecFor(t *testing.T) {
 				users:  []user.User{{Name: "root"}, {Name: "app", Uid: 1000, Gid: 1001}},
 				groups: []user.Group{{Name: "staff", Gid: 50, List: []string{"app"}}},
 			}
-			h := host{capabilities: []string{"CAP_CHOWN", "CAP_KILL", "CAP_NET_ADMIN"}, minOOMScoreAdj: -10, memory: 1 << 30, limitsSwap: true}
+			h := host{capabilities: []string{"CAP_CHOWN", "CAP_KILL", "CAP_NET_ADMIN"}, minOOMScoreAdj: -10, memory: 1 << 30, sharesCPU: true, limitsSwap: true}
 			spec, err := specFor(t.Context(), "id", Request{Pod: pod, Container: &pod.Spec.Containers[0], Hostname: "web"}, img, h)
 			if c.part == nil {
 				if err == nil || !strings.Contains(err.Error(), c.want) {

@@ -119,21 +119,23 @@ func (s *Supervisor) ImagesImported() {
 
 // notify wakes the workers that changes concern, and gives the pods that have none.
 func (s *Supervisor) notify(v *view.View, changes []view.Change) (arrivals []view.Entry[*corev1.Pod]) {
-	poke := func(entry *view.Any) {
-		if entry != nil && s.workers[entry.Object.GetUID()] != nil {
-			s.workers[entry.Object.GetUID()].poke()
+	poke := func(uid types.UID) {
+		if w := s.workers[uid]; w != nil {
+			w.poke()
 		}
 	}
 	for _, change := range changes {
 		switch change.Kind {
 		case core.Pods.Kind:
-			poke(change.Old)
+			if change.Old != nil {
+				poke(change.Old.Object.GetUID())
+			}
 			if pod, ok := view.Get(v, core.Pods, change.Subject.Namespace, change.Subject.Name); ok && s.workers[pod.Object.UID] == nil {
 				arrivals = append(arrivals, pod)
 			}
 		case core.ConfigMaps.Kind, core.Secrets.Kind:
 			for pod := range view.Indexed(v, core.Pods, core.Uses(change.Subject)) {
-				poke(&view.Any{Object: pod.Object})
+				poke(pod.Object.UID)
 			}
 		case discovery.EndpointSlices.Kind:
 			for _, w := range s.workers {
@@ -180,7 +182,7 @@ func (s *Supervisor) admit(v *view.View, pod *corev1.Pod) *lifecycle.Rejection {
 	}
 	var accepted []*corev1.Pod
 	for other := range view.OnNode(v, core.Pods, s.config.Cluster.Node()) {
-		if w := s.workers[other.Object.UID]; w != nil && !w.rejected && !core.PodFinished(other.Object) {
+		if w := s.workers[other.Object.UID]; w != nil && w.rejection == nil && !core.PodFinished(other.Object) {
 			accepted = append(accepted, other.Object)
 		}
 	}

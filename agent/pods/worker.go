@@ -23,11 +23,11 @@ import (
 // worker looks after one pod, from its arrival until nothing of it is left on the node.
 type worker struct {
 	*Supervisor
-	uid      types.UID
-	name     types.NamespacedName
-	rejected bool
-	log      *slog.Logger
-	sandbox  *sandbox.Sandbox
+	uid       types.UID
+	name      types.NamespacedName
+	rejection *lifecycle.Rejection // nil if the node has accepted the pod
+	log       *slog.Logger
+	sandbox   *sandbox.Sandbox
 
 	pokes   chan struct{}
 	ending  atomic.Bool
@@ -40,8 +40,7 @@ type worker struct {
 	// mu guards what follows. Nothing that can block is done while it is held.
 	mu        sync.Mutex
 	pod       view.Entry[*corev1.Pod] // as last seen
-	rejection *lifecycle.Rejection
-	state     *lifecycle.State // nil until run has adopted the pod
+	state     *lifecycle.State        // nil until run has adopted the pod
 	attached  *attachment
 	aborts    map[string]context.CancelFunc // of starts, by container name
 	processes map[string]*process           // by container id
@@ -51,9 +50,9 @@ type worker struct {
 func newWorker(s *Supervisor, pod view.Entry[*corev1.Pod], rejection *lifecycle.Rejection) *worker {
 	uid, name := pod.Object.UID, types.NamespacedName{Namespace: pod.Object.Namespace, Name: pod.Object.Name}
 	return &worker{
-		Supervisor: s, uid: uid, name: name, rejected: rejection != nil, log: slog.With("pod", name.String()),
+		Supervisor: s, uid: uid, name: name, rejection: rejection, log: slog.With("pod", name.String()),
 		sandbox: s.config.sandbox(uid), volumes: s.config.volumes(uid, s.config.Cluster), pokes: make(chan struct{}, 1),
-		pod: pod, rejection: rejection, aborts: map[string]context.CancelFunc{}, processes: map[string]*process{},
+		pod: pod, aborts: map[string]context.CancelFunc{}, processes: map[string]*process{},
 	}
 }
 

@@ -80,7 +80,7 @@ func (m member) recall(status corev1.ContainerStatus, in Input) {
 	if last != nil {
 		m.Run = &Run{ID: last.ContainerID, Attempt: run.Attempt - 1, Exit: last}
 	}
-	m.succeed(run)
+	m.advanceTo(run)
 }
 
 // recallSetback keeps what the status says until the start has been tried again, which is at once.
@@ -114,7 +114,7 @@ func (m member) reconcile(remains Remains, in Input) {
 	if live != nil && live.Attempt >= m.NextAttempt() {
 		live.Cause, live.Streak = in.Pod.Marks.Spec, int(live.Attempt)
 		m.Setback = nil
-		m.succeed(live)
+		m.advanceTo(live)
 	}
 }
 

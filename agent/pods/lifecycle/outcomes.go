@@ -162,12 +162,12 @@ func (s *State) Started(in Input, name string, run *Run) {
 	m := s.member(in.Pod.Object, name)
 	run.StartedAt, run.Cause, run.Streak = in.Now, m.Starting.Cause, m.Starting.Streak
 	m.Starting, m.Setback = nil, nil
-	m.succeed(run)
+	m.advanceTo(run)
 	s.Held[run.ID] = &Job{}
 }
 
-// succeed makes run the container's latest.
-func (m member) succeed(run *Run) {
+// advanceTo makes run the container's latest.
+func (m member) advanceTo(run *Run) {
 	run.PostStart.Done = run.PostStart.Done || m.spec.Lifecycle == nil || m.spec.Lifecycle.PostStart == nil
 	run.Passing[Liveness] = true
 	m.Prior, m.Run = m.Run, run
