@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"wake/ops/client"
+	"wake/ops/terminal"
 )
 
 func imageCommand() *cobra.Command {
@@ -52,7 +53,7 @@ func importFile(ctx context.Context, c *client.Client, node, path string) (err e
 	}
 	names, err := c.ImportImages(ctx, node, archive)
 	for _, name := range names {
-		fmt.Printf("%s imported into %s\n", client.Printable(name), node)
+		fmt.Printf("%s imported into %s\n", terminal.Printable(name), node)
 	}
 	return err
 }

@@ -13,10 +13,7 @@ import (
 )
 
 func logCommand() *cobra.Command {
-	var (
-		q      client.LogQuery
-		output string
-	)
+	var q client.LogQuery
 	cmd := &cobra.Command{
 		Use:   "log [KIND[/NAME]]",
 		Short: "Show what happened, who did it and why",
@@ -25,16 +22,13 @@ func logCommand() *cobra.Command {
   wake log -A -f --tail 0 -o json  # every new event, as JSON Lines`,
 		Args: cobra.MaximumNArgs(2),
 	}
-	connect := connectionFlags(cmd)
+	connect, output := connectionFlags(cmd), outputFlag(cmd, "json prints each event as the log holds it, one a line")
 	cmd.RunE = interruptible(func(ctx context.Context, args []string) error {
-		if output != "" && output != "json" {
-			return fmt.Errorf("--output: %q is not json, the only other format", output)
-		}
 		c, err := connect()
 		if err != nil {
 			return err
 		}
-		if q.Target = strings.Join(args, "/"); output == "json" {
+		if q.Target = strings.Join(args, "/"); output.isJSON() {
 			return c.Log(ctx, q, func(line []byte) error {
 				_, err := os.Stdout.Write(line)
 				return err
@@ -43,7 +37,6 @@ func logCommand() *cobra.Command {
 		return printLog(ctx, c, q)
 	})
 	flags := cmd.Flags()
-	flags.StringVarP(&output, "output", "o", "", "json prints each event as the log holds it, one a line")
 	flags.BoolVarP(&q.Follow, "follow", "f", false, "keep printing events as they happen")
 	flags.BoolVarP(&q.AllNamespaces, "all-namespaces", "A", false, "include every namespace, and objects that have none")
 	flags.IntVar(&q.Tail, "tail", -1, "show only the last `N` events; -1 shows all")

@@ -7,6 +7,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -19,6 +20,7 @@ import (
 
 	"wake/ops/client"
 	"wake/ops/cluster"
+	"wake/ops/terminal"
 )
 
 func main() {
@@ -28,11 +30,22 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(upCommand(), downCommand(), logCommand(), imageCommand(), kubectlCommand(), versionCommand(), pauseCommand())
-	if err := root.Execute(); err != nil {
+	root.AddCommand(
+		downCommand(),
+		imageCommand(),
+		kubectlCommand(),
+		logCommand(),
+		pauseCommand(),
+		upCommand(),
+		versionCommand(),
+	)
+	err := root.Execute()
+	if code, ok := errors.AsType[exitCode](err); ok {
+		os.Exit(int(code))
+	} else if err != nil {
 		fmt.Fprint(os.Stderr, "wake: ")
 		for line := range strings.SplitSeq(err.Error(), "\n") {
-			fmt.Fprintln(os.Stderr, client.Printable(line))
+			fmt.Fprintln(os.Stderr, terminal.Printable(line))
 		}
 		os.Exit(1)
 	}

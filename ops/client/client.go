@@ -2,6 +2,7 @@
 package client
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -76,4 +77,25 @@ func (c *Client) decode(ctx context.Context, method, path string, query url.Valu
 	}
 	defer answer.Close()
 	return json.NewDecoder(answer).Decode(into)
+}
+
+// lines sends a request and passes each line of its answer to use, with its newline.
+func (c *Client) lines(ctx context.Context, method, path string, query url.Values, use func(line []byte) error) error {
+	answer, err := c.do(ctx, method, path, query, nil)
+	if err != nil {
+		return err
+	}
+	defer answer.Close()
+	for lines := bufio.NewReaderSize(answer, 64<<10); ; {
+		line, err := lines.ReadBytes('\n')
+		switch {
+		case errors.Is(err, io.EOF) && len(line) == 0:
+			return nil
+		case err != nil:
+			return fmt.Errorf("the answer broke off: %w", err)
+		}
+		if err := use(line); err != nil {
+			return err
+		}
+	}
 }

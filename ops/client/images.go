@@ -10,7 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"wake/reactors/gateway"
+	"wake/schemas/report"
 )
 
 // AgentNodes lists the nodes that have an agent, and so can hold images.
@@ -33,7 +33,7 @@ func (c *Client) AgentNodes(ctx context.Context) ([]string, error) {
 
 // ImportImages loads an OCI or Docker archive into a node, and gives the names of the images in it.
 func (c *Client) ImportImages(ctx context.Context, node string, archive io.Reader) (names []string, err error) {
-	if err := c.decode(ctx, http.MethodPost, gateway.ImagesRoute, url.Values{"node": {node}}, io.NopCloser(archive), &names); err != nil {
+	if err := c.decode(ctx, http.MethodPost, report.ImagesRoute, url.Values{"node": {node}}, io.NopCloser(archive), &names); err != nil {
 		return nil, fmt.Errorf("importing into node %s: %w", node, err)
 	}
 	return names, nil

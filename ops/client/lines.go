@@ -3,10 +3,10 @@ package client
 import (
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
+	"wake/ops/terminal"
 	"wake/schemas/event"
 )
 
@@ -39,7 +39,7 @@ func (l Lines) Format(encoded []byte) (string, error) {
 		ev.Subject.Namespace = ""
 	}
 	line := fmt.Sprintf(lineFormat, ev.ID, ev.Time.In(l.Zone).Format("2006-01-02 15:04:05.000"), cause,
-		word(strings.TrimPrefix(ev.Type, event.TypePrefix)), word(ev.Actor), word(ev.Subject.String()), Printable(reason(&ev)))
+		terminal.Word(strings.TrimPrefix(ev.Type, event.TypePrefix)), terminal.Word(ev.Actor), terminal.Word(ev.Subject.String()), terminal.Printable(reason(&ev)))
 	return strings.TrimRight(line, " "), nil
 }
 
@@ -56,25 +56,4 @@ func reason(ev *event.Event) string {
 		text += ", impersonated by " + request.Impersonator
 	}
 	return text
-}
-
-// word quotes a value that could otherwise pass for several columns.
-func word(text string) string {
-	if strings.Contains(text, " ") || Printable(text) != text {
-		return strconv.Quote(text)
-	}
-	return text
-}
-
-// Printable escapes whatever a terminal would act on instead of showing, so that text cannot forge a line or hide one.
-func Printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if strconv.IsPrint(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return out.String()
 }

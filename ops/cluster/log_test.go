@@ -2,14 +2,10 @@ package cluster_test
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
-	"net"
-	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	appsv1 "k8s.io/api/apps/v1"
@@ -18,68 +14,20 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
-	"k8s.io/client-go/kubernetes"
 
 	"wake/ops/client"
-	"wake/ops/cluster"
+	"wake/ops/cluster/clustertest"
 	"wake/schemas/event"
 )
 
-// server is a whole Wake with no agent, in this process.
+func get[T any](value T, err error) T { return clustertest.Must(value, err) }
+
 type server struct {
-	*kubernetes.Clientset
-	t   *testing.T
-	dir string
+	*clustertest.Server
+	t *testing.T
 }
 
-func get[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func up(t *testing.T) *server {
-	free := get(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
-	free.Close()
-	o := cluster.DefaultOptions()
-	o.DataDir, o.AdvertiseAddress, o.Port, o.NoAgent, o.NodeName = t.TempDir(), "127.0.0.1", free.Addr().(*net.TCPAddr).AddrPort().Port(), true, "n1"
-	ended := make(chan error, 1)
-	go func() { ended <- cluster.Up(t.Context(), o) }()
-	t.Cleanup(func() {
-		if err := <-ended; err != nil {
-			t.Errorf("stopping: %v", err)
-		}
-	})
-
-	s := &server{t: t, dir: o.DataDir}
-	s.until("a default account", func() bool {
-		config, err := s.flags("", "").ToRESTConfig()
-		if err != nil {
-			return false
-		}
-		s.Clientset = get(kubernetes.NewForConfig(config))
-		_, err = s.CoreV1().ServiceAccounts("default").Get(t.Context(), "default", metav1.GetOptions{})
-		return err == nil
-	})
-	return s
-}
-
-func (s *server) until(what string, holds func() bool) {
-	s.t.Helper()
-	if wait.PollUntilContextTimeout(s.t.Context(), 20*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return holds(), nil }) != nil {
-		s.t.Fatalf("never saw %s", what)
-	}
-}
-
-func (s *server) flags(user, namespace string) *genericclioptions.ConfigFlags {
-	flags := genericclioptions.NewConfigFlags(false)
-	flags.KubeConfig, flags.CacheDir = new(filepath.Join(s.dir, "kubeconfig")), new(filepath.Join(s.dir, "cache"))
-	flags.Impersonate, flags.Namespace = &user, &namespace
-	return flags
-}
+func up(t *testing.T) *server { return &server{clustertest.Up(t), t} }
 
 // log gives the type and name of each event that a user is shown.
 func (s *server) log(user, namespace string, q client.LogQuery) (string, error) {
@@ -87,7 +35,7 @@ func (s *server) log(user, namespace string, q client.LogQuery) (string, error) 
 	if q.Tail == 0 {
 		q.Tail = -1
 	}
-	err := get(client.New(s.flags(user, namespace))).Log(s.t.Context(), q, func(line []byte) error {
+	err := s.Client(user, namespace).Log(s.t.Context(), q, func(line []byte) error {
 		var ev event.Event
 		err := json.Unmarshal(line, &ev)
 		shown = append(shown, strings.TrimPrefix(ev.Type, event.TypePrefix)+":"+ev.Subject.Name)
@@ -104,7 +52,7 @@ func TestTheLogIsFilteredAsAskedAndAsAllowed(t *testing.T) {
 		ObjectMeta: named("viewer"), RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "view"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "vera"}},
 	}, create))
 	team := get(s.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: named("team")}, create))
-	s.until("the cluster at rest", func() bool {
+	s.Until("the cluster at rest", func() bool {
 		return get(s.log("", "team", client.LogQuery{})) != "" && strings.Contains(get(s.log("", "", client.LogQuery{Target: "clusterrole/view"})), "Updated")
 	})
 	since := get(s.CoreV1().ConfigMaps("default").Create(ctx, &corev1.ConfigMap{ObjectMeta: named("first")}, create)).ResourceVersion
@@ -147,7 +95,7 @@ func TestTheLogIsFilteredAsAskedAndAsAllowed(t *testing.T) {
 
 	// A follower gets new events until its rights are taken away.
 	followed := 0
-	err := get(client.New(s.flags("vera", ""))).Log(ctx, client.LogQuery{Target: "cm", Tail: 1, Follow: true}, func([]byte) error {
+	err := s.Client("vera", "").Log(ctx, client.LogQuery{Target: "cm", Tail: 1, Follow: true}, func([]byte) error {
 		if followed++; followed == 2 {
 			get(0, s.RbacV1().RoleBindings("default").Delete(ctx, binding.Name, metav1.DeleteOptions{}))
 		}
@@ -167,13 +115,13 @@ func TestEveryEventFitsTheSchema(t *testing.T) {
 		Selector: &metav1.LabelSelector{MatchLabels: labels},
 		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "web", Image: "web"}}}},
 	}}, metav1.CreateOptions{}))
-	s.until("a pod with nowhere to go", func() bool { return strings.Contains(get(s.log("", "", client.LogQuery{})), event.PodUnschedulable) })
+	s.Until("a pod with nowhere to go", func() bool { return strings.Contains(get(s.log("", "", client.LogQuery{})), event.PodUnschedulable) })
 
 	compiler := jsonschema.NewCompiler()
 	compiler.AssertFormat()
 	get(0, compiler.AddResource("event.json", get(jsonschema.UnmarshalJSON(strings.NewReader(event.Schema)))))
 	schema, all := get(compiler.Compile("event.json")), ""
-	get(0, get(client.New(s.flags("", ""))).Log(ctx, client.LogQuery{AllNamespaces: true, Tail: -1}, func(line []byte) error {
+	get(0, s.Client("", "").Log(ctx, client.LogQuery{AllNamespaces: true, Tail: -1}, func(line []byte) error {
 		if err := schema.Validate(get(jsonschema.UnmarshalJSON(bytes.NewReader(line)))); err != nil {
 			t.Errorf("%s: %v", line, err)
 		}

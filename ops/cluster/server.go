@@ -33,6 +33,7 @@ import (
 	"wake/reactors/serviceaccount"
 	"wake/schemas"
 	"wake/schemas/core"
+	"wake/schemas/report"
 )
 
 // server is the API, the reactors and the agents' gateway, on one store.
@@ -72,8 +73,11 @@ func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Brok
 	if err != nil {
 		return err
 	}
-	api.Handle(history.Route, history.Handler{Projection: st.Projection(), Catalog: schemas.Builtin, Authorizer: api.Authorizer()})
-	api.Handle(gateway.ImagesRoute, nodes.Images(api.Authorizer()))
+	past := &history.Service{Projection: st.Projection(), Catalog: schemas.Builtin, Authorizer: api.Authorizer()}
+	for route, handler := range past.Routes() {
+		api.Handle(route, handler)
+	}
+	api.Handle(report.ImagesRoute, nodes.Images(api.Authorizer()))
 	committer := commit.Committer{Store: st, Registry: api}
 
 	group, ctx := errgroup.WithContext(ctx)

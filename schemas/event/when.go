@@ -24,3 +24,10 @@ func ParseWhen(text string, now time.Time) (When, error) {
 	}
 	return When{}, fmt.Errorf("%q is not a sequence (812), a time (2026-01-02T15:04:05Z) or an age (10m, 48h)", text)
 }
+
+func (w When) String() string {
+	if w.Time.IsZero() {
+		return "event " + w.Seq.String()
+	}
+	return w.Time.UTC().Format(time.RFC3339)
+}

@@ -1,0 +1,109 @@
+// Package clustertest gives tests a whole Wake with no agent, in their own process, on a port of the loopback address.
+package clustertest
+
+import (
+	"context"
+	"net"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/kubernetes"
+
+	"wake/ops/client"
+	"wake/ops/cluster"
+)
+
+// Server is a running cluster, with a client that is its administrator.
+type Server struct {
+	*kubernetes.Clientset
+	Options cluster.Options
+	// Stop ends it before the test does. Start brings it back.
+	Stop func()
+
+	t testing.TB
+}
+
+// Must panics if err is not nil.
+func Must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// FreePort finds a port on which nothing listens.
+func FreePort(t testing.TB) uint16 {
+	free := Must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
+	defer free.Close()
+	return free.Addr().(*net.TCPAddr).AddrPort().Port()
+}
+
+// Up founds a cluster, which ends with the test.
+func Up(t testing.TB, adjust ...func(*cluster.Options)) *Server {
+	o := cluster.DefaultOptions()
+	o.DataDir, o.AdvertiseAddress, o.Port, o.NoAgent, o.NodeName = t.TempDir(), "127.0.0.1", FreePort(t), true, "n1"
+	for _, f := range adjust {
+		f(&o)
+	}
+	s := &Server{t: t, Options: o}
+	s.Start()
+	return s
+}
+
+// Start runs the cluster, and returns once it can take pods.
+func (s *Server) Start() {
+	ctx, cancel := context.WithCancel(s.t.Context())
+	ended := make(chan error, 1)
+	go func() { ended <- cluster.Up(ctx, s.Options) }()
+	s.Stop = sync.OnceFunc(func() {
+		cancel()
+		if err := <-ended; err != nil {
+			s.t.Errorf("the cluster failed: %v", err)
+		}
+	})
+	s.t.Cleanup(s.Stop)
+	s.Until("a default account", func() bool {
+		config, err := s.Flags("", "").ToRESTConfig()
+		if err != nil {
+			return false
+		}
+		config.QPS = -1
+		s.Clientset = Must(kubernetes.NewForConfig(config))
+		_, err = s.CoreV1().ServiceAccounts("default").Get(ctx, "default", metav1.GetOptions{})
+		return err == nil
+	})
+}
+
+// Until waits for a condition, and fails the test after a minute.
+func (s *Server) Until(what string, holds func() bool) {
+	s.t.Helper()
+	check := func(context.Context) (bool, error) { return holds(), nil }
+	if wait.PollUntilContextTimeout(s.t.Context(), 10*time.Millisecond, time.Minute, true, check) != nil {
+		s.t.Fatalf("never saw %s", what)
+	}
+}
+
+// Flags are kubectl's, with --as, --namespace and --as-group. An empty user is the administrator.
+func (s *Server) Flags(user, namespace string, groups ...string) *genericclioptions.ConfigFlags {
+	flags := genericclioptions.NewConfigFlags(false)
+	flags.KubeConfig, flags.CacheDir = new(filepath.Join(s.Options.DataDir, "kubeconfig")), new(filepath.Join(s.Options.DataDir, "cache"))
+	flags.Impersonate, flags.ImpersonateGroup, flags.Namespace = &user, &groups, &namespace
+	return flags
+}
+
+// Client is what Wake's commands use, with those flags.
+func (s *Server) Client(user, namespace string, groups ...string) *client.Client {
+	return Must(client.New(s.Flags(user, namespace, groups...)))
+}
+
+// As is an administrator of that name.
+func (s *Server) As(user string) *kubernetes.Clientset {
+	config := Must(s.Flags(user, "", "system:masters").ToRESTConfig())
+	config.QPS = -1
+	return Must(kubernetes.NewForConfig(config))
+}

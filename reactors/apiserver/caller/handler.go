@@ -1,0 +1,57 @@
+package caller
+
+import (
+	"log/slog"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
+	"k8s.io/apiserver/pkg/endpoints/request"
+)
+
+// Handler serves one method of a route. An error is answered with a Status, as by the rest of the API.
+func Handler(rbac authorizer.Authorizer, method string, serve func(http.ResponseWriter, *http.Request, *Caller) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var err error
+		if u, ok := request.UserFrom(r.Context()); !ok {
+			err = apierrors.NewUnauthorized("the request has no user")
+		} else if r.Method != method {
+			err = apierrors.NewMethodNotSupported(schema.GroupResource{Resource: r.URL.Path}, r.Method)
+		} else {
+			err = serve(w, r, New(rbac, u))
+		}
+		if err != nil {
+			Refuse(w, err)
+		}
+	})
+}
+
+// JSON is a Handler whose answer is one document.
+func JSON[T any](rbac authorizer.Authorizer, method string, answer func(*http.Request, *Caller) (T, error)) http.Handler {
+	return Handler(rbac, method, func(w http.ResponseWriter, r *http.Request, c *Caller) error {
+		document, err := answer(r, c)
+		if err == nil {
+			responsewriters.WriteRawJSON(http.StatusOK, document, w)
+		}
+		return err
+	})
+}
+
+// Refuse answers with an error's Status.
+func Refuse(w http.ResponseWriter, err error) {
+	status := responsewriters.ErrorToAPIStatus(err)
+	responsewriters.WriteRawJSON(int(status.Code), status, w)
+}
+
+// Lines answers with JSON Lines. If send fails the connection is broken, so that no client takes a part for the whole.
+func Lines(w http.ResponseWriter, r *http.Request, send func() error) {
+	w.Header().Set("Content-Type", "application/jsonl")
+	if err := send(); err != nil {
+		if r.Context().Err() == nil {
+			slog.Warn("an answer broke off", "path", r.URL.Path, "error", err)
+		}
+		panic(http.ErrAbortHandler)
+	}
+}
