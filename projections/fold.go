@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -71,7 +72,7 @@ func (f *fold) apply(m *events.Message) error {
 	f.set(space(eventSpace).seq(m.ID), encodeStored(m))
 	f.set(space(rootSpace).seq(m.Root).seq(m.ID), nil)
 	if m.Data.Op == event.Note {
-		f.set(space(versionSpace).subject(m.Subject).end().seq(m.ID), []byte{opCode(event.Note)})
+		f.set(versionsOf(m.Subject).seq(m.ID), []byte{opCode(event.Note)})
 	} else if err := f.store(m.Data.Op, recordOf(&m.Event)); err != nil {
 		return err
 	}
@@ -83,27 +84,32 @@ func (f *fold) apply(m *events.Message) error {
 
 // store makes a record current, or ends its object, and indexes the change.
 func (f *fold) store(op event.Op, r *Record) error {
-	previous, err := currentVersion(f.batch, r.Subject)
+	born, previous, err := currentVersion(f.batch, r.Subject)
 	if err != nil {
 		return err
 	}
 	if op == event.Put {
-		f.set(space(currentSpace).subject(r.Subject), r.encode())
+		f.set(space(currentSpace).subject(r.Subject), r.encode(cmp.Or(born, r.Version)))
 	} else {
 		f.delete(space(currentSpace).subject(r.Subject))
+		f.endLife(r.Subject, cmp.Or(born, r.Version), r.Version)
 	}
-	f.set(space(versionSpace).subject(r.Subject).end().seq(r.Version), []byte{opCode(op)})
+	f.set(versionsOf(r.Subject).seq(r.Version), []byte{opCode(op)})
 	f.set(changesOf(r.Subject.Resource).seq(r.Version).subject(r.Subject), key{opCode(op)}.seq(previous))
 	f.changes = append(f.changes, &Change{Record: r, Deleted: op == event.Delete, Previous: previous})
 	return nil
 }
 
-func (f *fold) updateView(ev *event.Event) error {
-	k := f.catalog.ByResource(ev.Subject.Resource)
-	if k == nil || k.Unviewed {
-		return nil
+// foldView applies an event to a view in the making, if views hold its kind, and reports whether that changed it.
+func (p *Projection) foldView(editor *view.Editor, ev *event.Event) (view.Change, bool, error) {
+	if k := p.catalog.ByResource(ev.Subject.Resource); k != nil && !k.Unviewed {
+		return editor.Fold(k, ev)
 	}
-	change, changed, err := f.editor.Fold(k, ev)
+	return view.Change{}, false, nil
+}
+
+func (f *fold) updateView(ev *event.Event) error {
+	change, changed, err := f.foldView(f.editor, ev)
 	if !changed {
 		return err
 	}

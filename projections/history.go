@@ -85,7 +85,7 @@ func (p *Projection) History(q Query) iter.Seq2[*Stored, error] {
 	if q.Root != 0 {
 		index = space(rootSpace).seq(q.Root)
 	} else if q.Subject != (event.Subject{}) {
-		index = space(versionSpace).subject(q.Subject).end()
+		index = versionsOf(q.Subject)
 	}
 	return func(yield func(*Stored, error) bool) {
 		pass := func(s *Stored) error {

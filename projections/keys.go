@@ -12,7 +12,8 @@ import (
 // The keyspaces. SEQ is eight bytes, big-endian, and a subject holds no zero byte, so keys sort as they read.
 //
 //	m                          → layout, SEQ, hash     how far the fold has come
-//	c subject                  → record                the current state
+//	c subject                  → born SEQ, record      the current state
+//	l level block subject      → born SEQ, died SEQ    the lives that have ended; see lives.go
 //	f subject                  → view.Facts            what a view knows besides the object
 //	d SEQ                      → view.Tombstone
 //	e SEQ                      → Stored                every event, and with it every past version
@@ -22,6 +23,7 @@ import (
 const (
 	cursorSpace    = 'm'
 	currentSpace   = 'c'
+	lifeSpace      = 'l'
 	factsSpace     = 'f'
 	tombstoneSpace = 'd'
 	eventSpace     = 'e'
@@ -31,7 +33,7 @@ const (
 )
 
 // layout numbers the arrangement above and the meaning of its values. A projection with another is rebuilt.
-const layout = 1
+const layout = 2
 
 const seqSize = 8
 
@@ -61,6 +63,8 @@ func (k key) bounds() *pebble.IterOptions {
 func (k key) between(after, through event.Seq) *pebble.IterOptions {
 	return &pebble.IterOptions{LowerBound: k.clone().seq(min(after, through) + 1), UpperBound: k.clone().seq(through + 1)}
 }
+
+func versionsOf(s event.Subject) key { return space(versionSpace).subject(s).end() }
 
 // opCode is an operation in an index's value.
 func opCode(op event.Op) byte { return op[0] }

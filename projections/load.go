@@ -25,7 +25,7 @@ func (p *Projection) load() error {
 		return err
 	}
 	editor := view.Empty().Edit()
-	if err := errors.Join(p.loadObjects(editor), p.loadTombstones(editor)); err != nil {
+	if err := errors.Join(p.loadObjects(editor), p.loadTombstones(editor, p.cursor.Seq)); err != nil {
 		return err
 	}
 	p.view, p.tail.after = editor.Done(p.cursor.Seq), p.cursor.Seq
@@ -55,9 +55,9 @@ func (p *Projection) loadObjects(editor *view.Editor) error {
 	})
 }
 
-func (p *Projection) loadTombstones(editor *view.Editor) error {
+func (p *Projection) loadTombstones(editor *view.Editor, through event.Seq) error {
 	loaded := 0
-	return scan(p.db, space(tombstoneSpace).bounds(), backward, func(_, value []byte) error {
+	return scan(p.db, space(tombstoneSpace).between(0, through), backward, func(_, value []byte) error {
 		if loaded++; loaded > view.MaxTombstones {
 			return errStop
 		}

@@ -49,8 +49,5 @@ func (p *Projection) Resolve(when event.When) (seq event.Seq, err error) {
 func (p *Projection) RecordAt(s event.Subject, seq event.Seq) (*Record, error) {
 	moment := p.At(seq)
 	defer moment.Close()
-	for record, err := range moment.Records(Span{Prefix: s.String(), Exact: true}) {
-		return record, err
-	}
-	return nil, nil
+	return moment.Get(s)
 }

@@ -22,6 +22,7 @@ import (
 
 // Projection is the state of the cluster, now and at every earlier event.
 type Projection struct {
+	dir     string
 	db      *pebble.DB
 	catalog *kind.Catalog
 
@@ -44,6 +45,9 @@ var errOtherLayout = errors.New("the projection was written in another layout")
 
 // Open opens or makes the projection in dir.
 func Open(dir string, catalog *kind.Catalog) (*Projection, error) {
+	if err := os.RemoveAll(dir + auditSuffix); err != nil { // left by a crash
+		return nil, err
+	}
 	p, err := open(dir, catalog)
 	if errors.Is(err, errOtherLayout) {
 		slog.Info("rebuilding the projections, which another version of Wake wrote")
@@ -66,7 +70,7 @@ func open(dir string, catalog *kind.Catalog) (*Projection, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Projection{db: db, catalog: catalog, advanced: make(chan struct{}), changed: map[string]chan struct{}{}}
+	p := &Projection{dir: dir, db: db, catalog: catalog, advanced: make(chan struct{}), changed: map[string]chan struct{}{}}
 	if err := p.load(); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -124,12 +128,15 @@ func (p *Projection) Version(s event.Subject) (event.Seq, error) {
 		}
 		return 0, nil
 	}
-	return currentVersion(p.db, s)
+	_, version, err := currentVersion(p.db, s)
+	return version, err
 }
 
 // Holder is the subject that holds a claim.
-func (p *Projection) Holder(claim string) (event.Subject, bool) {
-	if entry := p.View().Holder(claim); entry != nil {
+func (p *Projection) Holder(claim string) (event.Subject, bool) { return holder(p.View(), claim) }
+
+func holder(v *view.View, claim string) (event.Subject, bool) {
+	if entry := v.Holder(claim); entry != nil {
 		return entry.Subject, true
 	}
 	return event.Subject{}, false

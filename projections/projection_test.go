@@ -17,6 +17,7 @@ import (
 
 	"wake/events"
 	"wake/projections"
+	"wake/projections/view"
 	"wake/schemas"
 	"wake/schemas/core"
 	"wake/schemas/event"
@@ -129,14 +130,14 @@ func TestEveryPastMomentIsAsItWas(t *testing.T) {
 	}
 }
 
-func dump(t *testing.T, p *projections.Projection) string {
+func dump(t *testing.T, v *view.View) string {
 	t.Helper()
-	all := []any{p.Cursor()}
-	for entry := range p.View().All() {
+	all := []any{v.Seq()}
+	for entry := range v.All() {
 		all = append(all, entry.Object, entry.Facts)
 	}
-	for uid := range int(p.Cursor().Seq) {
-		tombstone, _ := p.View().Tombstone(types.UID(fmt.Sprint(uid)))
+	for uid := range int(v.Seq()) {
+		tombstone, _ := v.Tombstone(types.UID(fmt.Sprint(uid)))
 		all = append(all, tombstone)
 	}
 	encoded, err := json.Marshal(all)
@@ -149,7 +150,7 @@ func TestResumingGivesWhatRebuildingDoes(t *testing.T) {
 	must(t, open(t, dir, s.messages[:170], 1).Close())
 	resumed := open(t, dir, s.messages[170:], 50)
 	defer resumed.Close()
-	if got, want := dump(t, resumed), dump(t, fold(t, s)); got != want {
+	if got, want := dump(t, resumed.View()), dump(t, fold(t, s).View()); got != want || resumed.Cursor() != s.messages[299].Cursor() {
 		t.Errorf("resumed:\n%s\nrebuilt:\n%s", got, want)
 	}
 }

@@ -28,18 +28,19 @@ func (r *Record) restamped(seq event.Seq) (*Record, error) {
 	return &Record{Subject: r.Subject, Version: seq, Object: object, Sealed: r.Sealed}, err
 }
 
-func (r *Record) encode() []byte {
+// encode gives a value of the current keyspace.
+func (r *Record) encode(born event.Seq) []byte {
 	var sealed event.Sealed
 	if r.Sealed != nil {
 		sealed = *r.Sealed
 	}
-	return append(appendFields(key{}.seq(r.Version), sealed.Algorithm, sealed.KeyID, string(sealed.Ciphertext)), r.Object...)
+	return append(appendFields(key{}.seq(born).seq(r.Version), sealed.Algorithm, sealed.KeyID, string(sealed.Ciphertext)), r.Object...)
 }
 
 func decodeRecord(subject, value []byte) (*Record, error) {
 	s, err := event.ParseSubject(string(subject))
 	var algorithm, keyID, ciphertext string
-	r := &Record{Subject: s, Version: readSeq(value), Object: slices.Clone(readFields(value[seqSize:], &algorithm, &keyID, &ciphertext))}
+	r := &Record{Subject: s, Version: readSeq(value[seqSize:]), Object: slices.Clone(readFields(value[2*seqSize:], &algorithm, &keyID, &ciphertext))}
 	if algorithm != "" {
 		r.Sealed = &event.Sealed{Algorithm: algorithm, KeyID: keyID, Ciphertext: []byte(ciphertext)}
 	}
@@ -72,12 +73,13 @@ func currentRecord(r pebble.Reader, s event.Subject) (record *Record, err error)
 	return record, err
 }
 
-func currentVersion(r pebble.Reader, s event.Subject) (version event.Seq, err error) {
+// currentVersion gives an object's first and latest put, or zeros.
+func currentVersion(r pebble.Reader, s event.Subject) (born, version event.Seq, err error) {
 	_, err = lookup(r, space(currentSpace).subject(s), func(value []byte) error {
-		version = readSeq(value)
+		born, version = readSeq(value), readSeq(value[seqSize:])
 		return nil
 	})
-	return version, err
+	return born, version, err
 }
 
 // Record reads the version of an object that event seq put.

@@ -2,20 +2,19 @@ package projections
 
 import (
 	"bytes"
-	"errors"
 	"iter"
 
 	"github.com/cockroachdb/pebble/v2"
 
+	"wake/projections/view"
 	"wake/schemas/event"
 )
 
-// Get reads an object's current version, or gives nil. It also gives the sequence at which that was so.
-func (p *Projection) Get(s event.Subject) (*Record, event.Seq, error) {
+// Get reads an object's current version, or gives nil.
+func (p *Projection) Get(s event.Subject) (*Record, error) {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	record, err := currentRecord(p.db, s)
-	return record, p.cursor.Seq, err
+	return currentRecord(p.db, s)
 }
 
 // Span is a range of subjects, in their text form.
@@ -32,17 +31,14 @@ func (s Span) Contains(subject string) bool {
 	return len(subject) >= len(s.Prefix) && subject[:len(s.Prefix)] == s.Prefix && (!s.Exact || len(subject) == len(s.Prefix))
 }
 
-func (s Span) bounds(keyspace byte) *pebble.IterOptions {
-	bounds := space(keyspace).text(s.Prefix).bounds()
+// bounds covers the keys that are prefix followed by a subject in the span.
+func (s Span) bounds(prefix key) *pebble.IterOptions {
+	bounds := prefix.clone().text(s.Prefix).bounds()
 	if s.Exact {
-		bounds.UpperBound = space(keyspace).text(s.Prefix).text("\x01")
+		bounds.UpperBound = prefix.clone().text(s.Prefix).end()
 	}
 	if s.From > s.Prefix {
-		bounds.LowerBound = space(keyspace).text(s.From)
-		if keyspace == versionSpace && s.From[len(s.From)-1] == 0 {
-			// From is the successor of a subject, and here that subject's own keys start with it.
-			bounds.LowerBound[len(s.From)] = 1
-		}
+		bounds.LowerBound = prefix.clone().text(s.From)
 	}
 	if bytes.Compare(bounds.LowerBound, bounds.UpperBound) > 0 {
 		bounds.LowerBound = bounds.UpperBound
@@ -54,33 +50,40 @@ func (s Span) bounds(keyspace byte) *pebble.IterOptions {
 type Moment struct {
 	Seq event.Seq
 
-	p *Projection
-	// present is nil for a past moment, which is read from the index of versions instead.
-	present *pebble.Snapshot
+	p        *Projection
+	snapshot *pebble.Snapshot
+	// latest is the view when the snapshot was taken.
+	latest *view.View
 }
 
 // At gives the state just after event seq. For 0, or for an event that has not happened, it gives the present.
 func (p *Projection) At(seq event.Seq) *Moment {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	if seq == 0 || seq >= p.cursor.Seq {
-		return &Moment{Seq: p.cursor.Seq, p: p, present: p.db.NewSnapshot()}
+	if seq == 0 || seq > p.cursor.Seq {
+		seq = p.cursor.Seq
 	}
-	return &Moment{Seq: seq, p: p}
+	return &Moment{Seq: seq, p: p, snapshot: p.db.NewSnapshot(), latest: p.view}
 }
 
 // Close releases the moment.
 func (m *Moment) Close() {
-	if m.present != nil {
-		_ = m.present.Close() // it only unlinks the snapshot, and always returns nil
+	_ = m.snapshot.Close() // it only unlinks the snapshot, and always returns nil
+}
+
+// Get reads one object, or gives nil.
+func (m *Moment) Get(s event.Subject) (*Record, error) {
+	for record, err := range m.Records(Span{Prefix: s.String(), Exact: true}) {
+		return record, err
 	}
+	return nil, nil
 }
 
 // Records yields the objects in a span, ordered by subject. An error is the last thing yielded.
 func (m *Moment) Records(span Span) iter.Seq2[*Record, error] {
 	return func(yield func(*Record, error) bool) {
-		err := m.walk(span, func(load func() (*Record, error)) error {
-			record, err := load()
+		err := m.walk(span, func(l life) error {
+			record, err := m.record(l)
 			if err == nil && !yield(record, nil) {
 				return errStop
 			}
@@ -94,52 +97,32 @@ func (m *Moment) Records(span Span) iter.Seq2[*Record, error] {
 
 // Count counts the objects in a span without reading them.
 func (m *Moment) Count(span Span) (count int64, err error) {
-	err = m.walk(span, func(func() (*Record, error)) error {
+	err = m.walk(span, func(life) error {
 		count++
 		return nil
 	})
 	return count, err
 }
 
-// walk visits each object in a span with a function that reads it, which is valid during the visit.
-func (m *Moment) walk(span Span, visit func(load func() (*Record, error)) error) error {
-	if m.present != nil {
-		return scan(m.present, span.bounds(currentSpace), forward, func(k, value []byte) error {
-			return visit(func() (*Record, error) { return decodeRecord(k[1:], value) })
-		})
+// record reads the version that an object had at the moment.
+func (m *Moment) record(l life) (record *Record, err error) {
+	if l.current != nil && readSeq(l.current[seqSize:]) <= m.Seq {
+		return decodeRecord(l.subject, l.current)
 	}
-	it, err := m.p.db.NewIter(span.bounds(versionSpace))
+	subject, err := event.ParseSubject(string(l.subject))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for valid := it.First(); valid && err == nil; {
-		object := key(it.Key()[:len(it.Key())-seqSize]).clone()
-		if version := lastPut(it, object, m.Seq); version != 0 {
-			err = visit(func() (*Record, error) {
-				subject, err := event.ParseSubject(string(object[1 : len(object)-1]))
-				if err != nil {
-					return nil, err
-				}
-				return m.p.Record(subject, version)
-			})
+	version := l.born
+	err = scan(m.snapshot, versionsOf(subject).between(l.born, m.Seq), backward, func(k, op []byte) error {
+		if op[0] != opCode(event.Put) {
+			return nil
 		}
-		valid = it.SeekGE(object.bounds().UpperBound)
+		version = trailingSeq(k)
+		return errStop
+	})
+	if err != nil {
+		return nil, err
 	}
-	if errors.Is(err, errStop) {
-		err = nil
-	}
-	return errors.Join(err, it.Close())
-}
-
-// lastPut finds the version that an object had just after event seq, or 0 if it did not exist then.
-func lastPut(it *pebble.Iterator, object key, seq event.Seq) event.Seq {
-	for valid := it.SeekLT(object.clone().seq(seq + 1)); valid && bytes.HasPrefix(it.Key(), object); valid = it.Prev() {
-		switch it.Value()[0] {
-		case opCode(event.Put):
-			return trailingSeq(it.Key())
-		case opCode(event.Delete):
-			return 0
-		}
-	}
-	return 0
+	return m.p.Record(subject, version)
 }

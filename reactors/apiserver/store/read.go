@@ -42,7 +42,7 @@ func (r *resource) get(ctx context.Context, s event.Subject) (kind.Object, error
 	if tx, ok := ctx.Value(transactionKey{}).(*transaction); ok {
 		return tx.read(ctx, r.kind, s)
 	}
-	record, _, err := r.projection.Get(s)
+	record, err := r.projection.Get(s)
 	if record == nil {
 		return nil, err
 	}

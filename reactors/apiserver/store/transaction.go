@@ -119,7 +119,7 @@ func (tx *transaction) read(ctx context.Context, k *kind.Kind, s event.Subject) 
 		}
 		return k.Decode(v.encoded)
 	}
-	record, _, err := tx.projection.Get(s)
+	record, err := tx.projection.Get(s)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,78 @@
+package projections
+
+import (
+	"bytes"
+	"errors"
+	"math/bits"
+	"slices"
+
+	"wake/schemas/event"
+)
+
+// A list at a past moment must not visit every object that has ever existed, so ended lives are kept in an interval
+// tree. Sequences are split into aligned blocks of 2, 4, 8 and so on, and a life is filed under the smallest block that
+// holds both its ends. It then spans that block's middle, so a block has no more lives than were once alive together;
+// and a moment lies in one block of each level, so those few are all that a list reads.
+
+// life is an object from its creation on.
+type life struct {
+	subject []byte
+	born    event.Seq
+	// current is its value in the current keyspace, or nil if it has been deleted since.
+	current []byte
+}
+
+func block(level int, seq event.Seq) key {
+	return append(space(lifeSpace), byte(level)).seq(seq >> level)
+}
+
+func (f *fold) endLife(s event.Subject, born, died event.Seq) {
+	f.set(block(bits.Len64(uint64(born^died)), born).subject(s), key{}.seq(born).seq(died))
+}
+
+// walk visits the objects that a span had at the moment, ordered by subject. A life is valid during its visit.
+func (m *Moment) walk(span Span, visit func(life) error) error {
+	ended, err := m.ended(span)
+	if err != nil {
+		return err
+	}
+	// visitEnded merges them in: those before a subject or, for nil, the rest.
+	visitEnded := func(before []byte) (err error) {
+		for ; err == nil && len(ended) > 0 && (before == nil || bytes.Compare(ended[0].subject, before) < 0); ended = ended[1:] {
+			err = visit(ended[0])
+		}
+		return err
+	}
+	var stopped error
+	err = scan(m.snapshot, span.bounds(space(currentSpace)), forward, func(k, value []byte) error {
+		if l := (life{k[1:], readSeq(value), value}); l.born <= m.Seq {
+			if stopped = visitEnded(l.subject); stopped == nil {
+				stopped = visit(l)
+			}
+		}
+		return stopped
+	})
+	if err == nil && stopped == nil {
+		err = visitEnded(nil)
+	}
+	if errors.Is(err, errStop) {
+		return nil
+	}
+	return err
+}
+
+// ended lists, by subject, the objects that a span had at the moment and that have been deleted since.
+func (m *Moment) ended(span Span) (lives []life, err error) {
+	// The largest block that has any life holds the whole log.
+	for level := bits.Len64(uint64(m.latest.Seq())); level > 0 && m.Seq < m.latest.Seq() && err == nil; level-- {
+		prefix := block(level, m.Seq)
+		err = scan(m.snapshot, span.bounds(prefix), forward, func(k, value []byte) error {
+			if born, died := readSeq(value), trailingSeq(value); born <= m.Seq && m.Seq < died {
+				lives = append(lives, life{subject: slices.Clone(k[len(prefix):]), born: born})
+			}
+			return nil
+		})
+	}
+	slices.SortFunc(lives, func(a, b life) int { return bytes.Compare(a.subject, b.subject) })
+	return lives, err
+}

@@ -1,0 +1,70 @@
+package projections
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"wake/projections/view"
+	"wake/schemas/event"
+)
+
+// ViewAt gives the view that reactors had just after event seq. It folds again every object that has changed since.
+func (p *Projection) ViewAt(ctx context.Context, seq event.Seq) (*view.View, error) {
+	m, editor := p.At(seq), view.Empty().Edit()
+	defer m.Close()
+	for _, k := range p.catalog.All() {
+		if k.Unviewed {
+			continue
+		}
+		err := m.walk(Span{Prefix: k.Resource() + "/"}, func(l life) error {
+			subject, err := event.ParseSubject(string(l.subject))
+			if err != nil {
+				return err
+			}
+			if entry := m.latest.Lookup(subject); entry != nil && lastEvent(entry.Facts) <= m.Seq {
+				editor.Set(entry)
+				return nil
+			}
+			return p.foldInto(ctx, editor, Query{Subject: subject, After: l.born - 1, Through: m.Seq})
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	err := p.loadTombstones(editor, m.Seq)
+	return editor.Done(m.Seq), err
+}
+
+func lastEvent(f *view.Facts) event.Seq {
+	if len(f.Notes) == 0 {
+		return f.Version
+	}
+	return max(f.Version, f.Notes[len(f.Notes)-1].Seq)
+}
+
+// Advance folds a past view forward to just after event seq.
+func (p *Projection) Advance(ctx context.Context, v *view.View, seq event.Seq) (*view.View, error) {
+	if seq < v.Seq() {
+		return nil, errors.New("a view cannot be folded backwards")
+	}
+	editor := v.Edit()
+	err := p.foldInto(ctx, editor, Query{After: v.Seq(), Through: seq})
+	return editor.Done(seq), err
+}
+
+func (p *Projection) foldInto(ctx context.Context, editor *view.Editor, q Query) error {
+	for stored, err := range p.History(q) {
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+		var ev event.Event
+		if err := json.Unmarshal(stored.Body, &ev); err != nil {
+			return err
+		}
+		if _, _, err := p.foldView(editor, &ev); err != nil {
+			return err
+		}
+	}
+	return nil
+}
