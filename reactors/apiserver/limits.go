@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,8 @@ import (
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"wake/reactors/apiserver/resources"
@@ -49,6 +52,19 @@ func (s *Server) withLimits(next http.Handler) http.Handler {
 			_, _ = io.Copy(io.Discard, r.Body) // fails if the handler has read and closed it
 		}
 	})
+}
+
+// screen refuses a body that would take too long to decode, and leaves any other to be read again.
+func (a *api) screen(r *http.Request, gvk schema.GroupVersionKind, name string) error {
+	body, err := io.ReadAll(io.LimitReader(r.Body, maxBodyBytes+1))
+	if err != nil {
+		return apierrors.NewBadRequest("reading the request: " + err.Error())
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	if fault := a.quantities.Check(gvk, r.Header.Get("Content-Type"), body); fault != nil {
+		return apierrors.NewInvalid(gvk.GroupKind(), name, field.ErrorList{fault})
+	}
+	return nil
 }
 
 // limitConnection puts a request's deadline on its connection, since a context cannot interrupt a read or a write.

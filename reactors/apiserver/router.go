@@ -17,6 +17,7 @@ import (
 
 	"wake/reactors/apiserver/discovery"
 	"wake/reactors/apiserver/openapi"
+	"wake/reactors/apiserver/quantities"
 	"wake/reactors/apiserver/registry"
 	"wake/reactors/apiserver/resources"
 	"wake/reactors/apiserver/scheme"
@@ -27,8 +28,9 @@ import (
 // api is every route for one catalog over one backend. It never changes: other kinds, or another backend, make
 // another api. It trusts that the request has been authorized.
 type api struct {
-	scheme    *scheme.Scheme
-	endpoints map[route]*endpoint
+	scheme     *scheme.Scheme
+	quantities quantities.Screen
+	endpoints  map[route]*endpoint
 	// documents are the paths that name no resource.
 	documents map[string]http.Handler
 	appliers  map[*kind.Kind]*registry.Applier
@@ -44,7 +46,7 @@ func (s *Server) newAPI(catalog *kind.Catalog, backend registry.Backend) (*api, 
 	if err != nil {
 		return nil, err
 	}
-	a := &api{scheme: types, endpoints: map[route]*endpoint{}, appliers: map[*kind.Kind]*registry.Applier{}}
+	a := &api{scheme: types, quantities: quantities.NewScreen(types.Scheme), endpoints: map[route]*endpoint{}, appliers: map[*kind.Kind]*registry.Applier{}}
 	collections := map[*kind.Kind]*registry.Collection{}
 	for _, k := range catalog.All() {
 		var allocate registry.Allocator
@@ -111,6 +113,11 @@ func (a *api) route(r *http.Request) (http.Handler, error) {
 	}
 	if !e.accepts(info) {
 		return nil, refuse(r, http.StatusMethodNotAllowed)
+	}
+	if r.ContentLength != 0 && (info.Verb == resources.Create || info.Verb == resources.Update || info.Verb == resources.Patch) {
+		if err := a.screen(r, e.GVK, info.Name); err != nil {
+			return nil, err
+		}
 	}
 	return e.handlers[info.Verb](), nil
 }
