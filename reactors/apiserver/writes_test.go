@@ -1,6 +1,7 @@
 package apiserver_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -161,6 +162,21 @@ func TestBadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 	}
 	c.send(c.admin, "PATCH "+configMaps+"/settings", "["+strings.Join(doublings, ",")+"]", "Content-Type", string(types.JSONPatchType)).is(t, 422)
 	equal(t, "the last event", c.seq(), before)
+}
+
+func TestAnUpdateIsToldOfEachFaultOnce(t *testing.T) {
+	c := start(t)
+	cm := must(c.CoreV1().ConfigMaps(ns).Create(t.Context(), newConfigMap("settings"), create))(t)
+	cm.Finalizers = []string{"example.com/not valid"}
+	refusal, ok := errors.AsType[*apierrors.StatusError](failure(c.CoreV1().ConfigMaps(ns).Update(t.Context(), cm, update)))
+	if !ok {
+		t.Fatal("the update was not refused")
+	}
+	var fields []string
+	for _, cause := range refusal.Status().Details.Causes {
+		fields = append(fields, cause.Field)
+	}
+	equal(t, "the faults", strings.Join(fields, " "), "metadata.finalizers")
 }
 
 func TestWarningsReachTheClient(t *testing.T) {

@@ -57,6 +57,7 @@ func (s partStrategy) PrepareForUpdate(_ context.Context, obj, old runtime.Objec
 	s.prepare(untyped(obj), untyped(old))
 }
 
-func (s partStrategy) ValidateUpdate(_ context.Context, obj, old runtime.Object) field.ErrorList {
-	return s.validate(obj.(kind.Object), old.(kind.Object))
+func (s partStrategy) ValidateUpdate(_ context.Context, o, before runtime.Object) field.ErrorList {
+	obj, old := o.(kind.Object), before.(kind.Object)
+	return s.unreported(obj, old, s.validate(obj, old))
 }

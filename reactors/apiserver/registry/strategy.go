@@ -2,7 +2,9 @@ package registry
 
 import (
 	"context"
+	"slices"
 
+	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -10,6 +12,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/storage/names"
 
+	"wake/schemas/check"
 	"wake/schemas/kind"
 )
 
@@ -60,7 +63,26 @@ func (s strategy) Validate(_ context.Context, o runtime.Object) field.ErrorList 
 
 func (s strategy) ValidateUpdate(_ context.Context, o, before runtime.Object) field.ErrorList {
 	obj, old := o.(kind.Object), before.(kind.Object)
-	return s.allocateAndValidate(obj, old, func() field.ErrorList { return s.kind.ValidateUpdate(obj, old) })
+	return s.unreported(obj, old, s.allocateAndValidate(obj, old, func() field.ErrorList { return s.kind.ValidateUpdate(obj, old) }))
+}
+
+// unreported drops repeated faults, and those in the metadata that the generic registry finds in any update by itself.
+func (s strategy) unreported(obj, old kind.Object, faults field.ErrorList) field.ErrorList {
+	if len(faults) == 0 {
+		return nil
+	}
+	metadata, reported := field.NewPath("metadata"), map[string]bool{}
+	for _, fault := range slices.Concat(
+		validation.ValidateObjectMetaAccessor(obj, s.kind.Namespaced, check.AnySegment, metadata),
+		validation.ValidateObjectMetaAccessorUpdate(obj, old, metadata),
+	) {
+		reported[fault.Error()] = true
+	}
+	return slices.DeleteFunc(faults, func(fault *field.Error) bool {
+		repeated := reported[fault.Error()]
+		reported[fault.Error()] = true
+		return repeated
+	})
 }
 
 // allocateAndValidate allocates first, since a valid object has its values. But a refused allocation is reported
