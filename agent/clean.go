@@ -36,6 +36,7 @@ func Clean(ctx context.Context, config Config) error {
 	if others, _ := os.ReadDir(runRoot); len(others) > 0 { // an error means that there is none
 		return nil
 	}
+	containers.RemoveSharedFolders()
 	return errors.Join(routing.Clean(ctx), containers.RemoveCgroups(), os.RemoveAll(runRoot))
 }
 

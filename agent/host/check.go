@@ -46,28 +46,12 @@ func missingPrograms(needs Needs) []string {
 	}
 	var problems []string
 	for _, program := range programs {
-		if problem := missingProgram(program); problem != "" {
-			problems = append(problems, problem)
+		if _, err := exec.LookPath(program); err != nil {
+			problems = append(problems, program+` is not installed; run "make deps"`)
 		}
 	}
 	if _, err := podnet.PluginDir(); err != nil {
 		problems = append(problems, fmt.Sprintf(`%v; run "make deps", or install your distribution's package of CNI plugins`, err))
 	}
 	return problems
-}
-
-func missingProgram(program string) string {
-	if _, err := exec.LookPath(program); err == nil {
-		return ""
-	}
-	for _, dir := range []string{"/usr/local/sbin", "/usr/sbin", "/sbin"} {
-		if _, err := exec.LookPath(dir + "/" + program); err != nil {
-			continue
-		}
-		if os.Geteuid() != 0 {
-			return "" // root's PATH will have it
-		}
-		return fmt.Sprintf("%s is in %s, which is not on PATH; add it", program, dir)
-	}
-	return program + ` is not installed; run "make deps"`
 }

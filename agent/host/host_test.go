@@ -6,6 +6,8 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"golang.org/x/sys/unix"
+
 	"wake/ops/isolate"
 )
 
@@ -48,6 +50,13 @@ func TestAllProblemsAreNamedAtOnce(t *testing.T) {
 	err = Check(Needs{PodCIDR: usual.PodCIDR, ServiceCIDR: usual.PodCIDR})
 	if err == nil || strings.Contains(err.Error(), "containerd") || !strings.Contains(err.Error(), "overlaps --service-cidr") {
 		t.Errorf("got %v, want the ranges named and containerd not", err)
+	}
+}
+
+func TestAnOldKernelIsNamed(t *testing.T) {
+	got := versionProblems(func(int, string, *unix.OpenHow) (int, error) { return -1, unix.ENOSYS })
+	if len(got) != 1 || !strings.Contains(got[0], "Linux 5.6") {
+		t.Errorf("got %q, want the version that is needed", got)
 	}
 }
 

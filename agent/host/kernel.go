@@ -35,7 +35,7 @@ func cgroupProblems(root fs.FS) []string {
 }
 
 func kernelProblems(ctx context.Context) []string {
-	var problems []string
+	problems := versionProblems(unix.Openat2)
 	for _, namespace := range []string{"mnt", "net", "pid", "ipc", "uts"} {
 		if !exists("/proc/self/ns/" + namespace) {
 			problems = append(problems, fmt.Sprintf("the kernel has no %s namespaces; use your distribution's standard kernel", namespace))
@@ -51,6 +51,16 @@ func kernelProblems(ctx context.Context) []string {
 		problems = append(problems, problem)
 	}
 	return problems
+}
+
+// versionProblems tries the newest system call that the agent needs, since distributions add calls to old versions.
+func versionProblems(openat2 func(int, string, *unix.OpenHow) (int, error)) []string {
+	fd, err := openat2(unix.AT_FDCWD, "/", &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC})
+	if err != nil {
+		return []string{fmt.Sprintf("volumes need the system call openat2 (%v); use Linux 5.6 or later", err)}
+	}
+	_ = unix.Close(fd) // nothing was written
+	return nil
 }
 
 func hasCapabilities(wanted ...uint) bool {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"wake/agent"
+	"wake/agent/host"
 )
 
 // stopPatience is how long a server may take to stop before it is killed, which loses nothing.
@@ -37,6 +38,9 @@ func Down(ctx context.Context, options Options) error {
 	defer release()
 	if !ranPods {
 		return nil
+	}
+	if err := host.ExtendPath(); err != nil {
+		return err
 	}
 	return agent.Clean(ctx, node)
 }

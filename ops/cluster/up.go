@@ -31,7 +31,7 @@ func Up(ctx context.Context, options Options) error {
 	}
 	if !c.noAgent {
 		needs := host.Needs{PrivateContainerd: c.node.ContainerdAddress == "", PodCIDR: c.node.PodCIDR, ServiceCIDR: c.node.ServiceCIDR}
-		if err := host.Check(needs); err != nil {
+		if err := errors.Join(host.ExtendPath(), host.Check(needs)); err != nil {
 			return err
 		}
 	}

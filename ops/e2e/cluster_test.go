@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -99,7 +100,9 @@ func (c *cluster) logPath() string { return filepath.Join(c.home, "log") }
 func (c *cluster) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, c.program, args...)
 	cmd.Dir, cmd.SysProcAttr = c.home, &syscall.SysProcAttr{Credential: c.user}
-	cmd.Env = append(os.Environ(), "HOME="+c.home, "KUBECONFIG="+filepath.Join(c.home, "kubeconfig"))
+	// Wake must find iptables and runc with a PATH like cron's.
+	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return strings.HasSuffix(dir, "/sbin") })
+	cmd.Env = append(os.Environ(), "HOME="+c.home, "KUBECONFIG="+filepath.Join(c.home, "kubeconfig"), "PATH="+strings.Join(path, ":"))
 	return cmd
 }
 

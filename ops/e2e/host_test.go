@@ -13,7 +13,7 @@ import (
 	"wake/ops/isolate"
 )
 
-// hostState is a line for each address, route, rule, mount, process and cgroup of the host.
+// hostState is a line for each address, route, rule, mount, process, cgroup and folder under /run of the host.
 func hostState(t *testing.T) sets.Set[string] {
 	t.Helper()
 	state := sets.New[string]()
@@ -27,12 +27,14 @@ func hostState(t *testing.T) sets.Set[string] {
 			state.Insert(path + " " + string(command))
 		}
 	}
-	must(t, filepath.WalkDir("/sys/fs/cgroup", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			state.Insert(path)
-		}
-		return err
-	}))
+	for _, root := range []string{"/sys/fs/cgroup", "/run"} {
+		must(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() {
+				state.Insert(path)
+			}
+			return err
+		}))
+	}
 	return state
 }
 

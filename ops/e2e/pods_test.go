@@ -1,9 +1,15 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
+	"encoding/base64"
 	"errors"
+	"io/fs"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"syscall"
 	"testing"
 
 	"wake/ops/isolate"
@@ -42,4 +48,31 @@ func TestLookingIntoAPod(t *testing.T) {
 	})
 	stop()
 	_ = forward.Wait() // it was killed
+}
+
+func TestASecretThatAPodUsesIsNowhereOnDisk(t *testing.T) {
+	const secret = "correct-horse-battery"
+	c := startCluster(t)
+	c.apply(`{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {WORD: ` + secret + `}}`)
+	c.apply(`
+{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {volumes: [{name: db, secret: {secretName: db}}], containers: [
+  {name: one, image: IMAGE, env: [{name: WORD, valueFrom: {secretKeyRef: {name: db, key: WORD}}}], volumeMounts: [{name: db, mountPath: /db}]},
+  {name: all, image: IMAGE, args: [sleep], envFrom: [{secretRef: {name: db}}]}]}}`)
+	c.await(secret, "exec web -c one -- /hello env WORD")
+	c.await(secret, "exec web -c all -- /hello env WORD")
+	c.signal(syscall.SIGTERM)
+
+	device := func(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Dev }
+	disk, err := os.Stat(c.dataDir())
+	must(t, err)
+	must(t, filepath.Walk(c.dataDir(), func(path string, info fs.FileInfo, err error) error {
+		if err != nil || !info.Mode().IsRegular() || device(info) != device(disk) { // a volume is a tmpfs
+			return err
+		}
+		content, err := os.ReadFile(path)
+		if bytes.Contains(content, []byte(secret)) || bytes.Contains(content, base64.StdEncoding.AppendEncode(nil, []byte(secret))) {
+			t.Errorf("%s holds the secret", path)
+		}
+		return err
+	}))
 }
