@@ -9,6 +9,10 @@ CACHE_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wake
 
 LINTER_VERSION := v2.15.0
 LINTER_DIR := $(CACHE_DIR)/golangci-lint-$(LINTER_VERSION)
+# The built-in kubectl has the version of its module: v0.37.2 is Kubernetes 1.37.2.
+KUBECTL_VERSION := $(shell awk '$$1 == "k8s.io/kubectl" {sub(/^v0/, "v1", $$2); print $$2}' go.mod)
+KUBECTL_STAMP := gitVersion=$(KUBECTL_VERSION) gitMajor=1 gitMinor=$(word 2,$(subst ., ,$(KUBECTL_VERSION))) gitCommit=
+LINK_FLAGS := -s -w $(addprefix -X k8s.io/component-base/version.,$(KUBECTL_STAMP))
 RACE_PACKAGES := ./events/... ./projections/... ./reactors/loop/...
 
 export DATA_DIR WAKE_KUBECONFIG WAKE_FLAGS
@@ -20,7 +24,7 @@ export PATH := $(PATH):/usr/local/go/bin:/usr/local/sbin:/usr/sbin:/sbin
 
 build: ## Build bin/wake, one static binary
 	@ops/scripts/deps build
-	go build -ldflags "-s -w" -o bin/wake ./cmd/wake
+	go build -ldflags "$(LINK_FLAGS)" -o bin/wake ./cmd/wake
 
 deps: ## Install what is missing of containerd, runc, the CNI plugins and iptables
 	@ops/scripts/deps build run
