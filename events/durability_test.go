@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,7 +25,7 @@ const (
 )
 
 func writer(t *testing.T, dir string, decisions int, wrapper ...string) *exec.Cmd {
-	args := append(wrapper, os.Args[0], "-test.run=^"+t.Name()+"$") //nolint:gocritic // wrapper is this call's own
+	args := slices.Concat(wrapper, []string{os.Args[0], "-test.run=^" + t.Name() + "$"})
 	cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), writerDir+"="+dir, writerCount+"="+strconv.Itoa(decisions)), os.Stderr
 	return cmd

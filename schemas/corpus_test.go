@@ -217,7 +217,7 @@ func leaves(obj document) map[string]string {
 			}
 		case nil:
 		default:
-			text, _ := json.Marshal(v) //nolint:errchkjson // it came from JSON
+			text, _ := json.Marshal(v) // it came from JSON
 			found[path] = string(text)
 		}
 	}

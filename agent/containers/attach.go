@@ -74,7 +74,7 @@ func (c chunk) deliver(streams Streams) (err error) {
 
 type listener struct {
 	output chan chunk
-	left   context.Context //nolint:containedctx // only a signal with a cause
+	left   context.Context // only a signal with a cause
 	leave  context.CancelCauseFunc
 }
 

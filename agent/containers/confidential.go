@@ -37,7 +37,7 @@ func (r *Runtime) installConfidentialRunc() error {
 	if installed, err := os.ReadFile(path); err == nil && string(installed) == script {
 		return nil
 	}
-	err := os.WriteFile(path+".new", []byte(script), 0o700) //nolint:gosec // it is a program
+	err := os.WriteFile(path+".new", []byte(script), 0o700)
 	if err == nil {
 		err = os.Rename(path+".new", path)
 	}

@@ -132,7 +132,7 @@ func (c *Container) awaitExit(ctx context.Context, execID string) (Exit, error) 
 	for {
 		answer, err := c.runtime.client.TaskService().Wait(ctx, &tasks.WaitRequest{ContainerID: c.ID, ExecID: execID})
 		if err == nil {
-			return Exit{Code: int32(answer.ExitStatus), At: answer.ExitedAt.AsTime()}, nil //nolint:gosec // at most 255
+			return Exit{Code: int32(answer.ExitStatus), At: answer.ExitedAt.AsTime()}, nil
 		}
 		if absent(err) {
 			return Exit{At: time.Now(), Lost: true}, nil
@@ -152,7 +152,7 @@ func (c *Container) Terminate(ctx context.Context) error { return c.signal(ctx, 
 func (c *Container) Kill(ctx context.Context) error { return c.signal(ctx, "", syscall.SIGKILL) }
 
 func (c *Container) signal(ctx context.Context, execID string, signal syscall.Signal) error {
-	_, err := c.runtime.client.TaskService().Kill(ctx, &tasks.KillRequest{ContainerID: c.ID, ExecID: execID, Signal: uint32(signal)}) //nolint:gosec // at most 64
+	_, err := c.runtime.client.TaskService().Kill(ctx, &tasks.KillRequest{ContainerID: c.ID, ExecID: execID, Signal: uint32(signal)})
 	if err != nil && !absent(err) {
 		return fmt.Errorf("cannot signal container %s: %w", c.Name, errgrpc.ToNative(err))
 	}

@@ -46,7 +46,7 @@ func prepareHost() (h host, err error) {
 	if err := errors.Join(unix.Sysinfo(&system), unix.Statfs(cgroupRoot, &cgroups), unix.Getrlimit(unix.RLIMIT_NOFILE, &files)); err != nil {
 		return h, fmt.Errorf("cannot inspect this machine's memory, limits and %s: %w", cgroupRoot, err)
 	}
-	h.memory, h.openFiles = int64(system.Totalram)*int64(system.Unit), min(files.Max, maxOpenFiles) //nolint:gosec // no machine has 2^63 bytes
+	h.memory, h.openFiles = int64(system.Totalram)*int64(system.Unit), min(files.Max, maxOpenFiles)
 	if h.unified = cgroups.Type == unix.CGROUP2_SUPER_MAGIC; !h.unified {
 		h.sharesCPU, h.limitsSwap = true, exists(filepath.Join(cgroupRoot, "memory", "memory.memsw.limit_in_bytes"))
 		return h, nil
@@ -78,7 +78,7 @@ func delegateControllers(root string) error {
 			return fmt.Errorf("enabling the %s controller: %w", controller, err)
 		}
 	}
-	return os.MkdirAll(filepath.Join(root, Namespace), 0o755) //nolint:gosec // cgroups are readable by all
+	return os.MkdirAll(filepath.Join(root, Namespace), 0o755)
 }
 
 // enableController first empties a root that is only that of a cgroup namespace, as inside a container: such a cgroup
@@ -103,7 +103,7 @@ func moveProcesses(from, to string) error {
 		return err
 	}
 	for _, pid := range strings.Fields(string(pids)) {
-		if err := os.MkdirAll(to, 0o755); err != nil { //nolint:gosec // cgroups are readable by all
+		if err := os.MkdirAll(to, 0o755); err != nil {
 			return err
 		}
 		if err := os.WriteFile(filepath.Join(to, "cgroup.procs"), []byte(pid), 0); err != nil && !errors.Is(err, unix.ESRCH) {

@@ -54,7 +54,7 @@ func (r *Runtime) pauseSpec(ctx context.Context, id string, joined []specs.Linux
 	spec.Linux.Namespaces = append(append(spec.Linux.Namespaces, joined...), specs.LinuxNamespace{Type: specs.PIDNamespace})
 	spec.Mounts = append(spec.Mounts, specs.Mount{Type: "bind", Source: self, Destination: "/pause", Options: []string{"bind", "ro"}})
 	grant(spec, nil)
-	return spec, errors.Join(os.MkdirAll(spec.Root.Path, 0o700), os.Chmod(spec.Root.Path, 0o755)) //nolint:gosec // nobody must enter it
+	return spec, errors.Join(os.MkdirAll(spec.Root.Path, 0o700), os.Chmod(spec.Root.Path, 0o755))
 }
 
 // PIDNamespace is the running container's, for others to join.

@@ -29,7 +29,7 @@ func setResources(spec *specs.Spec, pod *corev1.Pod, c *corev1.Container, h host
 	resources := spec.Linux.Resources
 	if resources.CPU = new(specs.LinuxCPU); h.sharesCPU {
 		requested := min(c.Resources.Requests.Cpu().MilliValue(), maxMilliCPU)
-		resources.CPU.Shares = new(uint64(min(max(requested*sharesPerCPU/1000, minShares), maxShares))) //nolint:gosec // clamped
+		resources.CPU.Shares = new(uint64(min(max(requested*sharesPerCPU/1000, minShares), maxShares)))
 	}
 	if limit := min(limitsOf(pod, c, corev1.ResourceCPU).Cpu().MilliValue(), maxMilliCPU); limit > 0 {
 		resources.CPU.Period, resources.CPU.Quota = new(uint64(cpuPeriod)), new(max(limit*cpuPeriod/1000, minCPUQuota))

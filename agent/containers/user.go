@@ -36,7 +36,7 @@ func userFor(pod *corev1.PodSecurityContext, c *corev1.SecurityContext, img *ima
 	if err != nil {
 		return specs.User{}, err
 	}
-	return specs.User{UID: uint32(account.Uid), GID: uint32(account.Gid), AdditionalGids: img.groupsOf(account, pod)}, nil //nolint:gosec // see parseID
+	return specs.User{UID: uint32(account.Uid), GID: uint32(account.Gid), AdditionalGids: img.groupsOf(account, pod)}, nil
 }
 
 func checkNonRoot(name string) error {
@@ -98,7 +98,7 @@ func (img *image) groupsOf(account user.User, pod *corev1.PodSecurityContext) []
 	slices.Sort(gids)
 	var groups []uint32
 	for _, gid := range slices.Compact(gids) {
-		groups = append(groups, uint32(gid)) //nolint:gosec // the API allows 31 bits
+		groups = append(groups, uint32(gid))
 	}
 	return groups
 }

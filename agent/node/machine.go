@@ -28,7 +28,6 @@ func measure(dir string) (gauges, error) {
 	if err := errors.Join(err, memoryErr, pidsErr); err != nil {
 		return gauges{}, fmt.Errorf("cannot measure the machine: %w", err)
 	}
-	//nolint:gosec // no machine has 2^63 bytes
 	return gauges{
 		cpus: int64(runtime.NumCPU()), memory: int64(system.Totalram) * int64(system.Unit), disk: int64(disk.Blocks) * disk.Bsize,
 		freeMemory: available << 10, freeDisk: int64(disk.Bavail) * disk.Bsize, freePIDs: pids - int64(system.Procs),

@@ -37,7 +37,7 @@ func (w *worker) messageMount(spec *corev1.Container) ([]specs.Mount, error) {
 		return nil, err
 	}
 	mount := specs.Mount{Type: "bind", Source: path, Destination: spec.TerminationMessagePath, Options: []string{"rbind", "rprivate", "rw"}}
-	return []specs.Mount{mount}, os.Chmod(path, 0o666) //nolint:gosec // for whichever user the container runs as; the folder is closed
+	return []specs.Mount{mount}, os.Chmod(path, 0o666) // for whichever user the container runs as; the folder is closed
 }
 
 func (w *worker) terminationMessage(ctx context.Context, p *process, spec *corev1.Container, exit containers.Exit) string {

@@ -21,7 +21,7 @@ const maxCommandOutput = 10 << 10
 type process struct {
 	*containers.Container
 	// life ends when the container exits, and with it its probes and hooks. It is nil if the container is not supervised.
-	life context.Context //nolint:containedctx // actions join it as they are planned
+	life context.Context // actions join it as they are planned
 }
 
 // openLog gives nil if it fails: a container is more use without its log than not at all.
@@ -75,7 +75,7 @@ func (w *worker) updateRunning(p *process, change func(in lifecycle.Input)) {
 func (w *worker) performOn(p *process, pod *corev1.Pod, action lifecycle.Action) {
 	spec, run := specOf(pod, p.Name), w.state.Containers[p.Name].Run
 	target := probe.Target{IP: w.state.Sandbox.IP, Ports: spec.Ports, Exec: p.capture}
-	switch action.Verb { //nolint:exhaustive // perform has the rest
+	switch action.Verb { // perform has the rest
 	case lifecycle.PostStart:
 		w.actions.Go(func() { w.hook(p, action.Verb, spec.Lifecycle.PostStart, target) })
 	case lifecycle.PreStop:

@@ -34,7 +34,7 @@ type start struct {
 	attempt  int32
 	attached *attachment
 	// wanted ends if the start is aborted.
-	wanted context.Context //nolint:containedctx // a start is one call, in several steps
+	wanted context.Context // a start is one call, in several steps
 	pulled string
 }
 

@@ -26,7 +26,7 @@ const (
 // client uses no proxy, and a new connection for each try, since accepting one is part of being healthy.
 var client = &http.Client{
 	Transport: &http.Transport{
-		TLSClientConfig:        &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // no authority vouches for a pod's address
+		TLSClientConfig:        &tls.Config{InsecureSkipVerify: true}, // no authority vouches for a pod's address
 		DisableKeepAlives:      true,
 		DisableCompression:     true,
 		MaxResponseHeaderBytes: maxHeaders,

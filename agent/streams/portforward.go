@@ -35,7 +35,7 @@ type forwarder struct {
 
 // PortForward serves one connection. An error ends the client's whole session, so only a failure to connect is one.
 func (f forwarder) PortForward(ctx context.Context, _, _ string, port int32, client io.ReadWriteCloser) error {
-	conn, err := f.pods.Dial(ctx, f.pod, uint16(port)) //nolint:gosec // parsed as 16 bits
+	conn, err := f.pods.Dial(ctx, f.pod, uint16(port))
 	if err != nil {
 		return fmt.Errorf("cannot connect to localhost:%d inside the pod: %w", port, err)
 	}

@@ -112,7 +112,7 @@ func (s *Set) makeMountPoint(earlier []specs.Mount, inner specs.Mount) error {
 		// No container can write to published files, so no link in them leads out.
 		filesDir, err := filepath.EvalSymlinks(s.filesDir(""))
 		if _, published := within(filesDir, outer.Source); err != nil || !published {
-			return nil //nolint:nilerr // a pod with no published files has no such folder
+			return nil // a pod with no published files has no such folder
 		}
 		return makeLike(inner.Source, filepath.Join(outer.Source, path))
 	}

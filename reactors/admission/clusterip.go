@@ -107,7 +107,7 @@ func (a allocation) freeIP() (netip.Addr, bool) {
 	base := binary.BigEndian.Uint32(a.cidr.Addr().AsSlice())
 	at := func(offset int) netip.Addr {
 		var ip [4]byte
-		binary.BigEndian.PutUint32(ip[:], base+uint32(offset)) //nolint:gosec // the range is at most a /8
+		binary.BigEndian.PutUint32(ip[:], base+uint32(offset))
 		return netip.AddrFrom4(ip)
 	}
 	size := 1 << (32 - a.cidr.Bits())

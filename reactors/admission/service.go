@@ -68,7 +68,7 @@ func pick(size, few int, free func(offset int) bool) (int, bool) {
 		if width == 0 {
 			continue
 		}
-		start := rand.IntN(width) //nolint:gosec // spreads writers; nothing depends on it being secret
+		start := rand.IntN(width) // spreads writers; nothing depends on it being secret
 		for i := range width {
 			if offset := band[0] + (start+i)%width; free(offset) {
 				return offset, true

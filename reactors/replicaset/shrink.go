@@ -60,7 +60,7 @@ func (s *set) ranked() []candidate {
 			-readySince,
 			-mostRestarts(p.Object.Status.ContainerStatuses),
 			-mostRestarts(p.Object.Status.InitContainerStatuses),
-			-int64(p.Marks.Created), //nolint:gosec // no log is that long
+			-int64(p.Marks.Created),
 		}}
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int { return slices.Compare(a.worth[:], b.worth[:]) })

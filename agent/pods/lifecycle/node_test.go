@@ -112,7 +112,7 @@ func (n *node) settle() {
 }
 
 func (n *node) perform(in lifecycle.Input, a lifecycle.Action) {
-	switch a.Verb { //nolint:exhaustive // the rest end by a command, or not at all
+	switch a.Verb { // the rest end by a command, or not at all
 	case lifecycle.End, lifecycle.BeginStop:
 		return
 	case lifecycle.Watch:
@@ -120,7 +120,7 @@ func (n *node) perform(in lifecycle.Input, a lifecycle.Action) {
 	default:
 		n.print("%s %s%s", a.Verb, a.Container, a.ID)
 	}
-	switch a.Verb { //nolint:exhaustive // as above
+	switch a.Verb {
 	case lifecycle.SyncVolumes:
 		n.state.VolumesSynced(in, time.Time{}, n.failure("volumes"))
 	case lifecycle.BuildSandbox:

@@ -55,7 +55,7 @@ func (s *State) Begin(in Input, action Action) {
 }
 
 func (m member) begin(in Input, action Action) {
-	switch action.Verb { //nolint:exhaustive // the rest are the pod's
+	switch action.Verb { // the rest are the pod's
 	case Start:
 		m.Starting = &Starting{Image: m.spec.Image, Sources: in.sources(), Cause: in.Pod.Marks.Spec}
 		if m.exited() && !m.imageChanged() {

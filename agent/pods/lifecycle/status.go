@@ -106,7 +106,7 @@ func (r *reporter) setConditions(status *corev1.PodStatus) {
 	if names := r.names(func(m member) bool { return m.role != initRole && !m.ready() }); names != nil {
 		containersReady = fails("ContainersNotReady", "containers with unready status: %v", names)
 	}
-	switch status.Phase { //nolint:exhaustive // the others need no explaining
+	switch status.Phase { // the others need no explaining
 	case corev1.PodSucceeded:
 		initialized.Reason, containersReady = "PodCompleted", fails("PodCompleted", "")
 	case corev1.PodFailed:

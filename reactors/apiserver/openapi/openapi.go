@@ -111,6 +111,6 @@ func (d document) write(w io.Writer, compressed bool) error {
 			return err
 		}
 	}
-	_, err = io.Copy(w, content) //nolint:gosec // the file is the binary's own
+	_, err = io.Copy(w, content)
 	return err
 }

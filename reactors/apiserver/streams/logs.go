@@ -97,7 +97,7 @@ func (s *logStream) InputStream(ctx context.Context, _, _ string) (_ io.ReadClos
 
 // refusal turns an agent's error into the API's, in the agent's own words.
 func refusal(reply *http.Response) error {
-	defer reply.Body.Close() //nolint:errcheck // only read
+	defer reply.Body.Close()
 	text, err := io.ReadAll(io.LimitReader(reply.Body, 16<<10))
 	if err != nil {
 		return fmt.Errorf("reading why the agent answered %s: %w", reply.Status, err)
