@@ -13,6 +13,7 @@ import (
 	"wake/agent/containers"
 	"wake/agent/podenv"
 	"wake/agent/pods/lifecycle"
+	"wake/schemas/event"
 )
 
 // idPrefix names the runtime in a pod's status.
@@ -36,6 +37,8 @@ type start struct {
 	// wanted ends if the start is aborted.
 	wanted context.Context // a start is one call, in several steps
 	pulled string
+	watch  stopwatch
+	timing event.Timing
 }
 
 // beginStart needs mu held.
@@ -44,7 +47,7 @@ func (w *worker) beginStart(ctx context.Context, in lifecycle.Input, name string
 	w.aborts[name] = abort
 	s := &start{
 		worker: w, pod: w.addressed(in.Pod.Object, w.state.Sandbox.IP), spec: specOf(in.Pod.Object, name),
-		attempt: w.state.Containers[name].NextAttempt(), attached: w.attached, wanted: wanted,
+		attempt: w.state.Containers[name].NextAttempt(), attached: w.attached, wanted: wanted, watch: stopwatch{in.Now},
 	}
 	w.actions.Go(func() {
 		defer abort()
@@ -70,12 +73,15 @@ func (s *start) launch(ctx context.Context) (*containers.Container, error) {
 		return nil, err
 	}
 	c, err := s.config.Runtime.Create(s.wanted, request)
+	s.timing.Create = s.watch.lap()
 	if s.attached.wait(s.wanted) != nil {
 		err = errAbandoned
 	}
+	s.timing.Network = s.watch.lap()
 	if err == nil {
 		err = c.Start(ctx)
 	}
+	s.timing.Start = s.watch.lap()
 	if err != nil && c != nil {
 		if failure := c.Remove(ctx); failure != nil {
 			s.log.Warn("a container that never ran stays until the next start", "error", failure)
@@ -104,6 +110,7 @@ func (s *start) request(ctx context.Context) (request containers.Request, err er
 	if request.Image, err = s.image(); err != nil {
 		return request, err
 	}
+	s.timing.Pull = s.watch.lap()
 	request.ImageID = imageID(request.ImageName, request.Image)
 	if request.Hostname, err = hostnameOf(s.pod); err != nil {
 		return request, err
@@ -164,6 +171,6 @@ func (s *start) runOf(c containers.Identity) *lifecycle.Run {
 		user.SupplementalGroups = append(user.SupplementalGroups, int64(gid))
 	}
 	run := runOf(c)
-	run.User, run.Pulled = &corev1.ContainerUser{Linux: user}, s.pulled
+	run.User, run.Pulled, run.Timing = &corev1.ContainerUser{Linux: user}, s.pulled, s.timing
 	return run
 }

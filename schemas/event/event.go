@@ -135,6 +135,8 @@ type Notice struct {
 	Regarding Reference `json:"regarding"`
 	// FieldPath narrows Regarding, as in spec.containers{web}.
 	FieldPath string `json:"fieldPath,omitempty"`
+	// Timing is on the notice of a container's start, if the agent that reports it also made it.
+	Timing *Timing `json:"timing,omitempty"`
 }
 
 // Reference names one incarnation of an object.

@@ -17,7 +17,8 @@ const frozen = `{"specversion":"1.0","id":"812","source":"wake://0a1b","time":"2
 	`"request":{"verb":"patch","subresource":"status","address":"10.0.0.1:5","impersonator":"admin","hints":{"userAgent":"u","command":"c","fieldManager":"f"}},` +
 	`"decision":{"reactor":"r","version":1,"key":"pods/a/b","view":"811","time":"2026-12-25T05:26:31.200000Z","observation":{"cpu":1},` +
 	`"digest":"ff00000000000000000000000000000000000000000000000000000000000000"},` +
-	`"notices":[{"warning":true,"reason":"R","message":"m","regarding":{"apiVersion":"v1","kind":"Pod","namespace":"a","name":"b","uid":"u2"},"fieldPath":"spec"}],` +
+	`"notices":[{"warning":true,"reason":"R","message":"m","regarding":{"apiVersion":"v1","kind":"Pod","namespace":"a","name":"b","uid":"u2"},"fieldPath":"spec",` +
+	`"timing":{"pull":1,"create":2,"network":3,"start":4,"running":5}}],` +
 	`"claims":["node-port/30080"],"sealed":{"algorithm":"AES-256-GCM","keyId":"7","ciphertext":"AAE="},"object":{"kind":"Secret"}}}`
 
 func TestFormatIsFrozen(t *testing.T) {

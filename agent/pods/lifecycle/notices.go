@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"wake/schemas/event"
 )
@@ -54,14 +55,19 @@ func (s *State) note(n event.Notice) {
 }
 
 // startNotices tell how a run began.
-func (m member) startNotices() []event.Notice {
+func (m member) startNotices(now time.Time) []event.Notice {
 	var notices []event.Notice
 	if m.Run.Pulled != "" {
 		notices = append(notices, m.notice("Pulled", "%s", m.Run.Pulled))
 	}
 	notices = append(notices, m.notice("Created", "Created container: %s", m.spec.Name))
 	if m.Run.Exit == nil || m.Run.Exit.Reason != reasonStartError {
-		notices = append(notices, m.notice("Started", "Started container %s", m.spec.Name))
+		started := m.notice("Started", "Started container %s", m.spec.Name)
+		if timing := m.Run.Timing; timing != (event.Timing{}) {
+			timing.Running = event.MicrosOf(now.Sub(m.Run.StartedAt))
+			started.Timing = &timing
+		}
+		notices = append(notices, started)
 	}
 	return notices
 }

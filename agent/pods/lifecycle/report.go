@@ -204,7 +204,7 @@ func (r *reporter) notices(next *corev1.Pod) (notices []event.Notice) {
 	}
 	for m := range r.members(next) {
 		if r.newlyStarted(m) {
-			notices = slices.Concat(notices, m.startNotices())
+			notices = slices.Concat(notices, m.startNotices(r.Now))
 		}
 		if !r.newlyExited(m) {
 			continue

@@ -109,7 +109,9 @@ type Run struct {
 	Image, ImageID string
 	User           *corev1.ContainerUser
 	// Pulled says how the image was got.
-	Pulled    string
+	Pulled string
+	// Timing is zero for a run that was adopted.
+	Timing    event.Timing
 	StartedAt time.Time
 	// Streak counts the short runs in a row before this one.
 	Streak int
