@@ -76,7 +76,7 @@ func (f *fold) apply(m *events.Message) error {
 	} else if err := f.store(m.Data.Op, recordOf(&m.Event)); err != nil {
 		return err
 	}
-	if err := f.updateView(&m.Event); err != nil {
+	if err := errors.Join(f.updateView(&m.Event), f.indexRollouts(&m.Event)); err != nil {
 		return err
 	}
 	return f.projectNotices(&m.Event)

@@ -20,6 +20,8 @@ import (
 //	v subject 0 SEQ            → op                    an object's events
 //	r resource 0 SEQ subject   → op, previous SEQ      a resource's changes, for watches
 //	o root's SEQ, SEQ          → nothing               the causal index
+//	t subject 0 SEQ            → type                  the turns of a workload's rollouts
+//	n subject 0 revision SEQ   → type                  the starts among them
 const (
 	cursorSpace    = 'm'
 	currentSpace   = 'c'
@@ -30,10 +32,12 @@ const (
 	versionSpace   = 'v'
 	changeSpace    = 'r'
 	rootSpace      = 'o'
+	turnSpace      = 't'
+	revisionSpace  = 'n'
 )
 
 // layout numbers the arrangement above and the meaning of its values. A projection with another is rebuilt.
-const layout = 2
+const layout = 3
 
 const seqSize = 8
 

@@ -18,7 +18,7 @@ import (
 
 // The annotations that kubectl reads.
 const (
-	revisionKey = "deployment.kubernetes.io/revision"
+	revisionKey = apps.RevisionAnnotation
 	// historyKey lists the revisions that a ReplicaSet has been before, in at most maxHistory bytes.
 	historyKey = "deployment.kubernetes.io/revision-history"
 	// wantedKey and ceilingKey record the Deployment's replicas, without and with its surge, when a set was last sized.
