@@ -12,7 +12,7 @@ LINTER_DIR := $(CACHE_DIR)/golangci-lint-$(LINTER_VERSION)
 # The built-in kubectl has the version of its module: v0.37.2 is Kubernetes 1.37.2.
 KUBECTL_VERSION := $(shell awk '$$1 == "k8s.io/kubectl" {sub(/^v0/, "v1", $$2); print $$2}' go.mod)
 KUBECTL_STAMP := gitVersion=$(KUBECTL_VERSION) gitMajor=1 gitMinor=$(word 2,$(subst ., ,$(KUBECTL_VERSION))) gitCommit=
-LINK_FLAGS := -s -w $(addprefix -X k8s.io/component-base/version.,$(KUBECTL_STAMP))
+LINK_FLAGS := -s -w $(foreach package,component-base/version client-go/pkg/version,$(addprefix -X k8s.io/$(package).,$(KUBECTL_STAMP)))
 RACE_PACKAGES := ./events/... ./projections/... ./reactors/loop/...
 
 export DATA_DIR WAKE_KUBECONFIG WAKE_FLAGS
