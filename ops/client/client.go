@@ -28,12 +28,13 @@ type Client struct {
 
 // New connects as kubectl would with those flags.
 func New(flags genericclioptions.RESTClientGetter) (*Client, error) {
-	if raw, err := flags.ToRawKubeConfigLoader().RawConfig(); err == nil && len(raw.Clusters) == 0 {
-		if config, err := flags.ToRESTConfig(); clientcmd.IsEmptyConfig(err) || (err == nil && config.Host == clientcmd.ClusterDefaults.Server) {
-			return nil, errors.New("found no kubeconfig; start a cluster with `wake up`, or pass --kubeconfig")
-		}
-	}
 	config, err := flags.ToRESTConfig()
+	if clientcmd.IsEmptyConfig(err) || (err == nil && config.Host == clientcmd.ClusterDefaults.Server) {
+		if raw, _ := flags.ToRawKubeConfigLoader().RawConfig(); len(raw.Clusters) > 0 {
+			return nil, errors.New("the kubeconfig's context leads to no server; check current-context and the names of its clusters, or pass --context")
+		}
+		return nil, errors.New("found no kubeconfig; start a cluster with `wake up`, or pass --kubeconfig")
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -109,3 +109,16 @@ func TestDownLeavesTheHostAsItWasAndKeepsHistory(t *testing.T) {
 		c.awaitAll(url, c.helloPods())
 	})
 }
+
+func TestAMistakeInAUsersFileIsNamed(t *testing.T) {
+	c := newCluster(t)
+	c.start("--no-agent")
+	_, err := c.try(`{"apiVersion": "apps/v1", "kind": "Deploymnet", "metadata": {"name": "a"}}`, "kubectl", "apply", "-f", "-")
+	if want := `no matches for kind "Deploymnet"`; err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("applying an unknown kind gave %v, want %s", err, want)
+	}
+	c.kubectl("config set-context wake --cluster=absent")
+	if _, err := c.try("", "log"); err == nil || !strings.Contains(err.Error(), "current-context") {
+		t.Errorf("a context without a cluster gave %v, want the context blamed", err)
+	}
+}

@@ -36,6 +36,10 @@ type api struct {
 	appliers  map[*kind.Kind]*registry.Applier
 }
 
+// definitions are not served, but kubectl lists them whenever a manifest has a kind that it does not know.
+// If that fails, it reports the failure instead of naming the kind.
+var definitions = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+
 type route struct {
 	resource    schema.GroupVersionResource
 	subresource string
@@ -107,7 +111,14 @@ func (a *api) route(r *http.Request) (http.Handler, error) {
 		}
 		return document, nil
 	}
-	e, ok := a.endpoints[route{schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource}, info.Subresource}]
+	resource := schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource}
+	if resource == definitions && info.Verb == resources.List {
+		return jsonDocument(metav1.List{
+			TypeMeta: metav1.TypeMeta{APIVersion: definitions.GroupVersion().String(), Kind: "CustomResourceDefinitionList"},
+			Items:    []runtime.RawExtension{},
+		}), nil
+	}
+	e, ok := a.endpoints[route{resource, info.Subresource}]
 	if !ok || !e.locates(info) {
 		return nil, refuse(r, http.StatusNotFound)
 	}
