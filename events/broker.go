@@ -13,7 +13,6 @@ import (
 	"log/slog"
 	"math"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -26,14 +25,19 @@ const MaxMessage = 8 << 20
 // The accounts. Permissions alone would not keep a client from the log, since a reply subject or a push consumer can
 // publish on its behalf. So only the servers' own connections are in the log's account.
 const (
-	logAccount   = "LOG"
-	nodesAccount = "NODES"
+	logAccount         = "LOG"
+	nodesAccount       = "NODES"
+	queueAccountPrefix = "QUEUE"
 )
 
-// Broker is the embedded NATS server. It listens on no port; its clients are in this process.
+// Broker is the embedded NATS server. Until Listen is called, its only clients are in this process.
 type Broker struct {
-	server *server.Server
-	grants grants
+	server  *server.Server
+	options *server.Options // shared with server
+	logger  brokerLogger
+	grants  grants
+	port    port
+	spare   spareAccounts
 }
 
 // StartBroker starts NATS, with JetStream's files under dir.
@@ -43,24 +47,25 @@ func StartBroker(dir string) (*Broker, error) {
 		return nil, err
 	}
 	b := &Broker{}
-	b.server, err = server.NewServer(&server.Options{
+	b.options = &server.Options{
 		ServerName: "wake", DontListen: true, NoSigs: true, MaxPayload: MaxMessage,
 		Accounts:                   []*server.Account{server.NewAccount(logAccount), server.NewAccount(nodesAccount)},
 		CustomClientAuthentication: &b.grants,
+		TLSConfig:                  b.port.tlsConfig(),
+		TLSTimeout:                 handshakeTimeout.Seconds(),
 
 		JetStream: true, StoreDir: dir,
 		// The default acknowledges first and syncs every two minutes.
 		SyncAlways: true,
 		// The default is a share of the space that is free at start, which a long history outgrows.
 		JetStreamMaxStore: math.MaxInt64 / 2,
-	})
-	if err != nil {
+	}
+	if b.server, err = server.NewServer(b.options); err != nil {
 		return nil, fmt.Errorf("configuring NATS: %w", err)
 	}
-	logger := &brokerLogger{}
-	b.server.SetLogger(logger, false, false)
+	b.server.SetLogger(&b.logger, false, false)
 	b.server.Start()
-	if err = logger.fatal(); err == nil {
+	if err = b.logger.fatal(); err == nil {
 		err = b.enableJetStream()
 	}
 	if err != nil {
@@ -107,24 +112,14 @@ func (b *Broker) connect(accountName string, permissions *server.Permissions, op
 		return nil, err
 	}
 	token := rand.Text()
-	b.grants.Store(token, &server.User{Account: account, Permissions: permissions})
+	b.grants.add(token, grant{account: account, permissions: permissions})
 	options = append(options, nats.InProcessServer(b.server), nats.Token(token), nats.MaxReconnects(-1), nats.Timeout(time.Minute),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Warn("NATS client", "error", err) }))
+	options = append(options, nats.ClosedHandler(func(*nats.Conn) { b.grants.revoke(token) }))
 	conn, err := nats.Connect("", options...)
 	if err != nil {
+		b.grants.revoke(token)
 		return nil, fmt.Errorf("connecting to the embedded NATS server: %w", err)
 	}
 	return conn, nil
-}
-
-// grants maps each token that this process has handed to itself to what it may do.
-type grants struct{ sync.Map }
-
-// Check implements server.Authentication.
-func (g *grants) Check(client server.ClientAuthentication) bool {
-	user, ok := g.Load(client.GetOpts().Token)
-	if ok {
-		client.RegisterUser(user.(*server.User))
-	}
-	return ok
 }

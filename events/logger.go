@@ -9,8 +9,9 @@ import (
 // brokerLogger passes the NATS server's troubles to slog. It keeps a fatal one for the caller, where the default would exit.
 type brokerLogger struct{ failure atomic.Pointer[error] }
 
+// fatal gives the first fatal error since it was last called.
 func (l *brokerLogger) fatal() error {
-	if err := l.failure.Load(); err != nil {
+	if err := l.failure.Swap(nil); err != nil {
 		return *err
 	}
 	return nil

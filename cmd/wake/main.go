@@ -36,6 +36,9 @@ func main() {
 		kubectlCommand(),
 		logCommand(),
 		pauseCommand(),
+		subscribeCommand(),
+		subscriptionsCommand(),
+		unsubscribeCommand(),
 		upCommand(),
 		versionCommand(),
 	)

@@ -29,6 +29,7 @@ Run the same command at every boot. Pods keep running when it stops; "wake down"
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "file that gets an administrator's credentials (default: kubeconfig in the data directory)")
 	flags.StringVar(&o.AdvertiseAddress, "advertise-address", "", "IPv4 address at which others reach this machine (default: that of the default route)")
 	flags.Uint16Var(&o.Port, "port", o.Port, "port of the API")
+	flags.StringVar(&o.NATSPort, "nats-port", "", "`PORT` for NATS clients, opened once a subscription needs it, or off (default: --port plus 100)")
 	flags.StringVar(&o.PodCIDR, "pod-cidr", o.PodCIDR, "range of pods' addresses, a /24 for each node")
 	flags.StringVar(&o.ServiceCIDR, "service-cidr", o.ServiceCIDR, "range of Services' addresses")
 	flags.StringVar(&o.NodeName, "node-name", "", "this node's name (default: the host name)")

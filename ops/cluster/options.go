@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +24,7 @@ type Options struct {
 	DataDir, Kubeconfig  string
 	AdvertiseAddress     string
 	Port                 uint16
+	NATSPort             string
 	PodCIDR, ServiceCIDR string
 	NodeName             string
 	NodeTaints           []string
@@ -50,6 +52,7 @@ func DefaultDataDir() string {
 type config struct {
 	dataDir, kubeconfig string
 	api                 netip.AddrPort
+	natsPort            uint16 // 0 if it is off
 	noAgent             bool
 	// node names this machine and holds the cluster's ranges even if it runs no agent.
 	node agent.Config
@@ -76,6 +79,8 @@ func (o Options) resolve() (config, error) {
 	if c.api = netip.AddrPortFrom(c.node.NodeIP, o.Port); o.Port == 0 {
 		check("port", errors.New("it must be from 1 to 65535"))
 	}
+	c.natsPort, err = parseNATSPort(o.NATSPort, o.Port)
+	check("nats-port", err)
 
 	c.node.PodCIDR, err = parseRange(o.PodCIDR, 8, 24)
 	check("pod-cidr", err)
@@ -112,6 +117,24 @@ func parseAddress(text string) (netip.Addr, error) {
 		return netip.Addr{}, fmt.Errorf("%q is not one machine's IPv4 address", text)
 	}
 	return address, nil
+}
+
+// natsPortOffset puts the default NATS port clear of servers whose API ports are neighbours.
+const natsPortOffset = 100
+
+func parseNATSPort(text string, api uint16) (uint16, error) {
+	if text == "off" {
+		return 0, nil
+	}
+	text = cmp.Or(text, strconv.Itoa(int(api)+natsPortOffset))
+	port, err := strconv.ParseUint(text, 10, 16)
+	switch {
+	case err != nil || port == 0:
+		return 0, fmt.Errorf("%q is neither a port from 1 to 65535 nor off", text)
+	case uint16(port) == api:
+		return 0, fmt.Errorf("%d is the API's port", port)
+	}
+	return uint16(port), nil
 }
 
 func parseRange(text string, widest, narrowest int) (netip.Prefix, error) {

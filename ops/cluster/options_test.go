@@ -21,6 +21,8 @@ func TestABadFlagIsNamed(t *testing.T) {
 		`--advertise-address: "0.0.0.0" is not`:                        func(o *Options) { o.AdvertiseAddress = "0.0.0.0" },
 		`--advertise-address: "::1" is not`:                            func(o *Options) { o.AdvertiseAddress = "::1" },
 		"--port: it must be":                                           func(o *Options) { o.Port = 0 },
+		`--nats-port: "65600" is neither`:                              func(o *Options) { o.Port = 65500 },
+		"--nats-port: 6443 is the API's":                               func(o *Options) { o.NATSPort = "6443" },
 		`--pod-cidr: "10.244.0.0" is not an IPv4 range`:                func(o *Options) { o.PodCIDR = "10.244.0.0" },
 		"--pod-cidr: 10.1.0.0/25 must be from /8 to /24":               func(o *Options) { o.PodCIDR = "10.1.0.0/25" },
 		"did you mean 10.1.0.0/16?":                                    func(o *Options) { o.ServiceCIDR = "10.1.2.3/16" },

@@ -78,10 +78,15 @@ func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Brok
 		api.Handle(route, handler)
 	}
 	api.Handle(report.ImagesRoute, nodes.Images(api.Authorizer()))
+	subscriptions := s.subscriptions(st, broker, api.Authorizer())
+	for route, handler := range subscriptions.Routes() {
+		api.Handle(route, handler)
+	}
 	committer := commit.Committer{Store: st, Registry: api}
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return nodes.Serve(ctx, committer, api) })
+	group.Go(func() error { return subscriptions.Run(ctx) })
 	group.Go(func() error { return s.serveHTTPS(ctx, api) })
 	group.Go(func() error {
 		loop.Run(ctx, st.Projection(), committer, s.reactors()...)
@@ -102,11 +107,16 @@ func readiness(st *store.Store) func() error {
 	}
 }
 
-// serveHTTPS returns once ctx has ended and no request is being handled, since the store is closed next.
-func (s *server) serveHTTPS(ctx context.Context, api http.Handler) error {
-	certificate, err := s.keys.Serving(
+// certificate is good for every name by which this server is reached.
+func (s *server) certificate() (tls.Certificate, error) {
+	return s.keys.Serving(
 		[]string{"localhost", s.node.NodeName, "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"},
 		[]netip.Addr{s.api.Addr(), netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback(), core.APIServiceIP(s.node.ServiceCIDR)})
+}
+
+// serveHTTPS returns once ctx has ended and no request is being handled, since the store is closed next.
+func (s *server) serveHTTPS(ctx context.Context, api http.Handler) error {
+	certificate, err := s.certificate()
 	if err != nil {
 		return err
 	}

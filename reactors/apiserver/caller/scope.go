@@ -39,5 +39,10 @@ func (c *Caller) RequireScope(ctx context.Context, catalog *kind.Catalog, scope 
 			return nil
 		}
 	}
-	return c.forbid(Right{Verb: "list", Subject: event.Subject{Resource: logResource, Namespace: scope.Namespace}}, "any resource")
+	return c.ForbidAll(scope.Namespace)
+}
+
+// ForbidAll is the error for a caller who may list nothing in a namespace or, given "", in the whole cluster.
+func (c *Caller) ForbidAll(namespace string) error {
+	return c.forbid(Right{Verb: "list", Subject: event.Subject{Resource: logResource, Namespace: namespace}}, "any resource")
 }
