@@ -9,6 +9,8 @@ CACHE_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wake
 
 LINTER_VERSION := v2.15.0
 LINTER_DIR := $(CACHE_DIR)/golangci-lint-$(LINTER_VERSION)
+NATS_CLI_VERSION := v0.5.0
+NATS_CLI_DIR := $(CACHE_DIR)/natscli-$(NATS_CLI_VERSION)
 # The built-in kubectl has the version of its module: v0.37.2 is Kubernetes 1.37.2.
 KUBECTL_VERSION := $(shell awk '$$1 == "k8s.io/kubectl" {sub(/^v0/, "v1", $$2); print $$2}' go.mod)
 KUBECTL_STAMP := gitVersion=$(KUBECTL_VERSION) gitMajor=1 gitMinor=$(word 2,$(subst ., ,$(KUBECTL_VERSION))) gitCommit=
@@ -40,7 +42,8 @@ install: build ## Copy the binary to PREFIX/bin
 
 test: build ## Run every test; those that need root run in namespaces of their own
 	@ops/scripts/deps run test
-	WAKE_BINARY="$(CURDIR)/bin/wake" go test -count=1 -timeout=20m -exec "'$(CURDIR)/ops/scripts/as-root'" ./...
+	test -x "$(NATS_CLI_DIR)/nats" || GOBIN="$(NATS_CLI_DIR)" go install github.com/nats-io/natscli/nats@$(NATS_CLI_VERSION)
+	WAKE_BINARY="$(CURDIR)/bin/wake" NATS_BINARY="$(NATS_CLI_DIR)/nats" go test -count=1 -timeout=20m -exec "'$(CURDIR)/ops/scripts/as-root'" ./...
 	CGO_ENABLED=1 go test -count=1 -timeout=20m -race $(RACE_PACKAGES)
 
 lint: ## Run go vet and golangci-lint
