@@ -21,6 +21,9 @@ linters:
     errcheck:
       exclude-functions:
         - crypto/rand.Read # it never returns an error
+    misspell:
+      ignore-rules:
+        - creater # k8s.io/apiserver spells an interface so
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -45,9 +45,10 @@ func start(t *testing.T, resolvConf string) *upstream {
 	return up
 }
 
-// startResolver is a resolver of the host that knows pay.example, and big.example with its 200 addresses.
-func startResolver(t *testing.T, ip string) {
+// startResolver is a resolver of the host, at 127.0.0.53, that knows pay.example, and big.example with its 200 addresses.
+func startResolver(t *testing.T) {
 	t.Helper()
+	const ip = "127.0.0.53"
 	handler := dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
 		reply, name := new(dns.Msg).SetReply(query), query.Question[0].Name
 		for i := range map[string]int{"pay.example.": 1, "big.example.": 200}[name] {
@@ -94,7 +95,7 @@ func wantAnswers(t *testing.T, answers map[string]string) {
 }
 
 func TestOtherNamesGoToTheFirstResolverThatWorks(t *testing.T) {
-	startResolver(t, "127.0.0.53")
+	startResolver(t)
 	start(t, "# comment\nnameserver 127.0.0.52\nnameserver 127.0.0.53\n")
 	wantAnswers(t, map[string]string{
 		"A web~":            "NOERROR, 10.96.0.20",
@@ -110,7 +111,7 @@ func TestWithNoResolverOnlyOtherNamesFail(t *testing.T) {
 }
 
 func TestForwardingIsBounded(t *testing.T) {
-	startResolver(t, "127.0.0.53")
+	startResolver(t)
 	up := start(t, "nameserver 127.0.0.53")
 	for range maxForwarded {
 		up.slots <- struct{}{}
@@ -119,7 +120,7 @@ func TestForwardingIsBounded(t *testing.T) {
 }
 
 func TestALongAnswerIsCutOverUDPAndWholeOverTCP(t *testing.T) {
-	startResolver(t, "127.0.0.53")
+	startResolver(t)
 	start(t, "nameserver 127.0.0.53")
 	for text, records := range map[string]int{"A many~": 100, "A big.example.": 200} {
 		if reply := ask(t, "udp", text); !reply.Truncated || len(reply.Answer) == 0 {
@@ -132,7 +133,7 @@ func TestALongAnswerIsCutOverUDPAndWholeOverTCP(t *testing.T) {
 }
 
 func TestOnlyTheHostAndPodsMayAskForOtherNames(t *testing.T) {
-	startResolver(t, "127.0.0.53")
+	startResolver(t)
 	r := resolver{cluster(), newUpstream(file(t, "nameserver 127.0.0.53"), self.Addr()), self.Addr()}
 	for client, want := range map[string]int{"10.244.0.7": dns.RcodeSuccess, "127.0.0.1": dns.RcodeSuccess, "192.0.2.2": dns.RcodeRefused} {
 		if reply := r.resolve(context.Background(), new(dns.Msg).SetQuestion("pay.example.", dns.TypeA), netip.MustParseAddr(client)); reply.Rcode != want {

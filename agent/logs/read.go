@@ -158,7 +158,7 @@ func (r *reader) print(record []byte) error {
 	}
 	stamp, text, partial := fields[0], fields[3], string(fields[2]) == "P"
 	if at, err := time.Parse(time.RFC3339Nano, string(stamp)); err != nil || at.Before(r.Since) {
-		return nil //nolint:nilerr // see above
+		return nil // see above
 	}
 	if partial {
 		text = text[:len(text)-1]

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"slices"
 	"sync"
 	"time"
 )
@@ -159,18 +160,19 @@ func (s *stream) Write(output []byte) (int, error) {
 	prefix := s.prefix()
 	rest := output
 	if len(s.unfinished) > 0 {
-		rest = append(s.unfinished, output...)
+		rest = slices.Concat(s.unfinished, output)
 	}
 	var records []byte
 	for {
 		line, after, whole := bytes.Cut(rest, []byte{'\n'})
 		if len(line) > maxText {
 			records, rest = appendRecord(records, prefix, 'P', line[:maxText]), rest[maxText:]
-		} else if whole {
-			records, rest = appendRecord(records, prefix, 'F', bytes.TrimSuffix(line, []byte{'\r'})), after
-		} else {
+			continue
+		}
+		if !whole {
 			break
 		}
+		records, rest = appendRecord(records, prefix, 'F', bytes.TrimSuffix(line, []byte{'\r'})), after
 	}
 	s.unfinished = bytes.Clone(rest)
 	if len(records) > 0 {

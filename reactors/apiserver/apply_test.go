@@ -33,36 +33,36 @@ func (c *cluster) apply(changes ...loop.Change) error {
 	})
 }
 
-func (c *cluster) viewedPod(name string) *corev1.Pod {
-	entry, _ := view.Get(c.store.View(), core.Pods, ns, name)
+func (c *cluster) viewedPod() *corev1.Pod {
+	entry, _ := view.Get(c.store.View(), core.Pods, ns, "web")
 	return entry.Object
 }
 
 func TestAReactorTakesAPodThroughItsLife(t *testing.T) {
 	c := start(t)
 	check(t, c.apply(loop.Create(core.Pods, newPod("web", ""))))
-	pod := c.viewedPod("web")
+	pod := c.viewedPod()
 	equal(t, "what defaults and admission add", fmt.Sprint(pod.Spec.DNSPolicy, " ", pod.Spec.ServiceAccountName, " ", len(pod.Spec.Tolerations)), "ClusterFirst default 2")
 
 	labelled := pod.DeepCopy()
 	labelled.Labels, labelled.Spec = map[string]string{"app": "web"}, corev1.PodSpec{}
 	check(t, c.apply(loop.UpdateMetadata(core.Pods.Kind, labelled), loop.Bind(pod, "n1")))
-	running := c.viewedPod("web").DeepCopy()
+	running := c.viewedPod().DeepCopy()
 	running.Status.Phase = corev1.PodRunning
 	check(t, c.apply(loop.UpdateStatus(core.Pods, running)))
-	pod = c.viewedPod("web")
+	pod = c.viewedPod()
 	equal(t, "the pod", fmt.Sprint(pod.Labels, " ", pod.Spec.NodeName, " ", pod.Status.Phase), "map[app:web] n1 Running")
 
 	check(t, c.apply(loop.Delete(core.Pods.Kind, pod)))
-	equal(t, "the grace period", *c.viewedPod("web").DeletionGracePeriodSeconds, 30)
-	check(t, c.apply(loop.Delete(core.Pods.Kind, c.viewedPod("web")).Immediately()))
-	equal(t, "the pod at the end", c.viewedPod("web"), nil)
+	equal(t, "the grace period", *c.viewedPod().DeletionGracePeriodSeconds, 30)
+	check(t, c.apply(loop.Delete(core.Pods.Kind, c.viewedPod()).Immediately()))
+	equal(t, "the pod at the end", c.viewedPod(), nil)
 }
 
 func TestAStaleChangeIsAConflict(t *testing.T) {
 	c := start(t)
 	check(t, c.apply(loop.Create(core.Pods, newPod("web", ""))))
-	stale := c.viewedPod("web")
+	stale := c.viewedPod()
 	expectConflicts := func() {
 		t.Helper()
 		for _, change := range []loop.Change{
@@ -74,7 +74,7 @@ func TestAStaleChangeIsAConflict(t *testing.T) {
 	}
 	check(t, c.apply(loop.Bind(stale, "n1")))
 	expectConflicts()
-	check(t, c.apply(loop.Delete(core.Pods.Kind, c.viewedPod("web")).Immediately()))
+	check(t, c.apply(loop.Delete(core.Pods.Kind, c.viewedPod()).Immediately()))
 	expectConflicts()
 }
 
@@ -89,7 +89,7 @@ func TestARefusedChangeUndoesItsDecision(t *testing.T) {
 func TestAReactorLeavesFieldsWithTheirOwners(t *testing.T) {
 	c := start(t)
 	deployments := c.AppsV1().Deployments(ns)
-	must(deployments.Create(t.Context(), newDeployment("web"), metav1.CreateOptions{FieldManager: "ann"}))(t)
+	must(deployments.Create(t.Context(), newDeployment(), metav1.CreateOptions{FieldManager: "ann"}))(t)
 	entry, _ := view.Get(c.store.View(), apps.Deployments, ns, "web")
 	changed := entry.Object.DeepCopy()
 	changed.Spec.Paused, changed.Status.Replicas = true, 1

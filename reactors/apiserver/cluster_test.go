@@ -200,7 +200,8 @@ func newPod(name, node string) *corev1.Pod {
 	}
 }
 
-func newDeployment(name string) *appsv1.Deployment {
+func newDeployment() *appsv1.Deployment {
+	const name = "web"
 	labels := map[string]string{"app": name}
 	return &appsv1.Deployment{ObjectMeta: named(name), Spec: appsv1.DeploymentSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: labels},

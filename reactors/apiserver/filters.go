@@ -52,7 +52,6 @@ func (s *Server) withOwnRoutes(api http.Handler) http.Handler {
 
 // withRequestInfo reads the verb and the resource, once, for both the authorizer and the router.
 func (s *Server) withRequestInfo(next http.Handler) http.Handler {
-	//nolint:staticcheck // the factory's fields have the deprecated type
 	resolver := request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		info, err := resolver.NewRequestInfo(r)

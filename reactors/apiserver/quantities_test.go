@@ -17,7 +17,7 @@ func TestExtremeQuantitiesAreRefusedBeforeTheyAreDecoded(t *testing.T) {
 		limits     = `{"containers":[{"name":"a","image":"a","resources":{"limits":{"cpu":"Q"}}}]}`
 	)
 	c := start(t)
-	must(c.AppsV1().Deployments(ns).Create(t.Context(), newDeployment("web"), create))(t)
+	must(c.AppsV1().Deployments(ns).Create(t.Context(), newDeployment(), create))(t)
 	before := c.seq()
 	for _, quantity := range []string{"1e-999999999", "1E+999999999", strings.Repeat("9", 1<<20)} {
 		for _, bad := range []struct{ line, contentType, body, field string }{

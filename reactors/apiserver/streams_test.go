@@ -14,12 +14,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/httpstream"
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/tools/remotecommand"
 	"k8s.io/client-go/transport/spdy"
 	agentforward "k8s.io/cri-streaming/pkg/streaming/portforward"
 	agentcommand "k8s.io/cri-streaming/pkg/streaming/remotecommand"
+	"k8s.io/streaming/pkg/httpstream"
 )
 
 const webPod = "/api/v1/namespaces/" + ns + "/pods/web"
@@ -101,11 +101,11 @@ func TestPortsForwardOverBothProtocols(t *testing.T) {
 	transport, upgrader, err := spdy.RoundTripperFor(c.admin)
 	check(t, err)
 	for name, dialer := range map[string]httpstream.Dialer{
-		"SPDY":      spdy.NewDialer(upgrader, &http.Client{Transport: transport}, http.MethodPost, target),
-		"WebSocket": must(portforward.NewSPDYOverWebsocketDialer(target, c.admin))(t),
+		"SPDY":      spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, target),
+		"WebSocket": must(portforward.NewSPDYOverWebsocketDialerForStreaming(target, c.admin))(t),
 	} {
 		stop, ready, ended := make(chan struct{}), make(chan struct{}), make(chan error, 1)
-		forwarder := must(portforward.NewOnAddresses(dialer, []string{"127.0.0.1"}, []string{":80"}, stop, ready, io.Discard, io.Discard))(t)
+		forwarder := must(portforward.NewOnAddressesForStreaming(dialer, []string{"127.0.0.1"}, []string{":80"}, stop, ready, io.Discard, io.Discard))(t)
 		go func() { ended <- forwarder.ForwardPorts() }()
 		select {
 		case <-ready:

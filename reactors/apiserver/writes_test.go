@@ -27,10 +27,10 @@ func TestAnObjectLivesThroughEachEncoding(t *testing.T) {
 		config.ContentType = encoding
 		ctx, deployments := t.Context(), c.client(config).AppsV1().Deployments(ns)
 
-		created := must(deployments.Create(ctx, newDeployment("web"), create))(t)
+		created := must(deployments.Create(ctx, newDeployment(), create))(t)
 		equal(t, "the version", created.ResourceVersion, c.seq().String())
 		equal(t, "the default replicas", *created.Spec.Replicas, 1)
-		refused(t, failure(deployments.Create(ctx, newDeployment("web"), create)), metav1.StatusReasonAlreadyExists, `"web"`)
+		refused(t, failure(deployments.Create(ctx, newDeployment(), create)), metav1.StatusReasonAlreadyExists, `"web"`)
 
 		created.Spec.Paused = true
 		equal(t, "the generation", must(deployments.Update(ctx, created, update))(t).Generation, 2)
@@ -45,7 +45,7 @@ func TestAnObjectLivesThroughEachEncoding(t *testing.T) {
 func TestEachPatchTypeApplies(t *testing.T) {
 	c := start(t)
 	deployments := c.AppsV1().Deployments(ns)
-	must(deployments.Create(t.Context(), newDeployment("web"), create))(t)
+	must(deployments.Create(t.Context(), newDeployment(), create))(t)
 	const containers = `{"spec":{"template":{"spec":{"containers":[{"name":%q,"image":"redis:7"}]}}}}`
 	for _, step := range []struct {
 		how        types.PatchType
@@ -194,7 +194,7 @@ func TestWarningsReachTheClient(t *testing.T) {
 func TestStatusIsWrittenOnlyThroughItsSubresource(t *testing.T) {
 	c := start(t)
 	ctx, deployments := t.Context(), c.AppsV1().Deployments(ns)
-	d := must(deployments.Create(ctx, newDeployment("web"), create))(t)
+	d := must(deployments.Create(ctx, newDeployment(), create))(t)
 	d.Spec.Paused, d.Status.Replicas = true, 2
 	d = must(deployments.UpdateStatus(ctx, d, update))(t)
 	equal(t, "after a status write", fmt.Sprint(d.Spec.Paused, d.Status.Replicas), "false 2")

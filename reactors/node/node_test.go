@@ -102,8 +102,8 @@ func taints(w *looptest.World) string {
 
 func report(conditionType corev1.NodeConditionType, status corev1.ConditionStatus) func(*corev1.Node) {
 	return func(n *corev1.Node) {
-		others := slices.DeleteFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == conditionType })
-		n.Status.Conditions = append(others, corev1.NodeCondition{Type: conditionType, Status: status})
+		n.Status.Conditions = slices.DeleteFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == conditionType })
+		n.Status.Conditions = append(n.Status.Conditions, corev1.NodeCondition{Type: conditionType, Status: status})
 	}
 }
 

@@ -58,8 +58,8 @@ func discard(pod *corev1.Pod, cause event.Seq, reason string, now time.Time) (ch
 func failed(pod *corev1.Pod, reason string, now time.Time) *corev1.Pod {
 	pod = pod.DeepCopy()
 	pod.Status.Phase = corev1.PodFailed
-	others := slices.DeleteFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget })
-	pod.Status.Conditions = append(others, corev1.PodCondition{
+	pod.Status.Conditions = slices.DeleteFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget })
+	pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{
 		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, ObservedGeneration: pod.Generation,
 		Reason: "DeletionByPodGC", Message: reason, LastTransitionTime: metav1.NewTime(now),
 	})

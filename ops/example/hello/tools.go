@@ -15,7 +15,7 @@ import (
 
 const networkTimeout = 5 * time.Second
 
-var errArguments = errors.New("wrong arguments\n" + usage)
+var errArguments = fmt.Errorf("wrong arguments\n%s", usage)
 
 func cat(_ context.Context, paths []string) error {
 	if len(paths) == 0 {

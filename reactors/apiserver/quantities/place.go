@@ -69,11 +69,12 @@ func (p *place) child(key string) *place {
 		return nil
 	}
 	for _, m := range p.members {
-		if m.name == "" {
+		switch m.name {
+		case "":
 			if inlined := m.child(key); inlined != nil {
 				return inlined
 			}
-		} else if m.name == key {
+		case key:
 			return m.place
 		}
 	}

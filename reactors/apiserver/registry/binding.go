@@ -78,8 +78,8 @@ func (b Bindings) bind(pod *corev1.Pod, binding *corev1.Binding) error {
 	}
 	pod.Spec.NodeName, pod.Status.NominatedNodeName = binding.Target.Name, ""
 	pod.Labels, pod.Annotations = overlay(pod.Labels, binding.Labels), overlay(pod.Annotations, binding.Annotations)
-	others := slices.DeleteFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodScheduled })
-	pod.Status.Conditions = append(others, corev1.PodCondition{
+	pod.Status.Conditions = slices.DeleteFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodScheduled })
+	pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{
 		Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now(),
 	})
 	return nil

@@ -88,7 +88,7 @@ func returnsDeleted(k *kind.Kind) bool {
 }
 
 func predicate(k *kind.Kind) func(labels.Selector, fields.Selector) storage.SelectionPredicate {
-	attributes := func(o runtime.Object) (labels.Set, fields.Set, error) {
+	var attributes storage.AttrFunc = func(o runtime.Object) (labels.Set, fields.Set, error) {
 		obj := o.(kind.Object)
 		set := k.Fields(obj)
 		if set == nil {

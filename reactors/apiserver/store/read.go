@@ -22,7 +22,7 @@ func (r *resource) Get(ctx context.Context, key string, opts storage.GetOptions,
 	if err != nil {
 		return err
 	}
-	if _, err := r.reached(opts.ResourceVersion); err != nil {
+	if err := r.reached(opts.ResourceVersion); err != nil {
 		return err
 	}
 	obj, err := r.get(ctx, s)
@@ -57,13 +57,13 @@ func (r *resource) parseVersion(resourceVersion string) (event.Seq, error) {
 	return event.Seq(seq), nil
 }
 
-// reached parses a resourceVersion, and refuses one that has not happened.
-func (r *resource) reached(resourceVersion string) (event.Seq, error) {
+// reached refuses a resourceVersion that is malformed, or has not happened.
+func (r *resource) reached(resourceVersion string) error {
 	seq, err := r.parseVersion(resourceVersion)
 	if head := r.projection.Cursor().Seq; seq > head {
-		return 0, storage.NewTooLargeResourceVersionError(uint64(seq), uint64(head), 1)
+		return storage.NewTooLargeResourceVersionError(uint64(seq), uint64(head), 1)
 	}
-	return seq, err
+	return err
 }
 
 // GetList reads every page of a list at the sequence of the first, which is possible for as long as history is kept.
@@ -77,7 +77,7 @@ func (r *resource) GetList(ctx context.Context, key string, opts storage.ListOpt
 		return err
 	}
 	for _, wanted := range []string{opts.ResourceVersion, fmt.Sprint(max(at, 0))} {
-		if _, err := r.reached(wanted); err != nil {
+		if err := r.reached(wanted); err != nil {
 			return err
 		}
 	}
