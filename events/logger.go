@@ -3,6 +3,8 @@ package events
 import (
 	"fmt"
 	"log/slog"
+	"net/netip"
+	"strings"
 	"sync/atomic"
 )
 
@@ -22,9 +24,17 @@ func (l *brokerLogger) Fatalf(format string, args ...any) {
 	l.Errorf(format, args...)
 }
 
+// Errorf keeps a network client's faults for debugging, since any stranger can commit them without end.
 func (*brokerLogger) Errorf(format string, args ...any) {
-	slog.Error("NATS: " + fmt.Sprintf(format, args...))
+	message := fmt.Sprintf(format, args...)
+	peer, _, _ := strings.Cut(message, " - cid:")
+	if _, err := netip.ParseAddrPort(peer); err == nil {
+		slog.Debug("NATS: " + message)
+		return
+	}
+	slog.Error("NATS: " + message)
 }
+
 func (*brokerLogger) Warnf(format string, args ...any) {
 	slog.Warn("NATS: " + fmt.Sprintf(format, args...))
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -27,7 +28,7 @@ type Book struct {
 
 // Open opens the stream of positions, making it if need be.
 func Open(ctx context.Context, conn *nats.Conn) (*Book, error) {
-	js, err := jetstream.New(conn)
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(time.Minute)) // a busy disk is no reason to fail
 	if err != nil {
 		return nil, err
 	}
