@@ -20,9 +20,11 @@ type tip struct {
 	epoch  uint32
 }
 
+func tipAt(m *Message) tip { return tip{m.Cursor(), m.Time.Time, m.Source, m.Epoch} }
+
 // batch turns proposals into messages. It checks each against the ledger and against those before it in the batch.
 type batch struct {
-	ledger   Ledger
+	ledger   State
 	tip      tip
 	messages []*Message
 	size     int
@@ -30,9 +32,9 @@ type batch struct {
 	claimed  map[string]event.Subject
 }
 
-func newBatch(ledger Ledger, last tip) *batch {
+func newBatch(ledger State, last tip, now time.Time) *batch {
 	// The log's time stands still while the clock is behind it.
-	if now := time.Now().Round(0).Truncate(time.Microsecond); now.After(last.time) {
+	if now = now.Round(0).Truncate(time.Microsecond); now.After(last.time) {
 		last.time = now
 	}
 	return &batch{ledger: ledger, tip: last, written: map[event.Subject]bool{}, claimed: map[string]event.Subject{}}

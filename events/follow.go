@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,6 +80,33 @@ func (l *Log) Holds(ctx context.Context, c Cursor) error {
 	return err
 }
 
+// Scan is Follow for a range of events that should exist. Its last run may end inside a decision.
+func (l *Log) Scan(ctx context.Context, r Range, use func([]*Message) error) error {
+	var from Cursor
+	if r.First > 1 {
+		before, err := l.Read(ctx, r.First-1)
+		if err != nil {
+			return err
+		}
+		from = before.Cursor()
+	}
+	// A gap shows at the event after it. If there is none, JetStream would just wait for one.
+	if _, err := l.Read(ctx, r.Last); err != nil {
+		return err
+	}
+	reached := errors.New("reached the end")
+	err := l.Follow(ctx, from, func(run []*Message) error {
+		if end := int(r.Last-run[0].ID) + 1; end <= len(run) {
+			return cmp.Or(use(run[:end]), reached)
+		}
+		return use(run)
+	})
+	if errors.Is(err, reached) {
+		return nil
+	}
+	return err
+}
+
 // Verify reads the stored log up to its present head and checks the whole chain.
 // It rests for pause after each run of events, so that a scrub does not slow the cluster.
 func (l *Log) Verify(ctx context.Context, pause time.Duration) error {
@@ -86,11 +114,7 @@ func (l *Log) Verify(ctx context.Context, pause time.Duration) error {
 	if head == nil {
 		return err
 	}
-	reached := errors.New("reached the head")
-	err = l.Follow(ctx, Cursor{}, func(run []*Message) error {
-		if run[len(run)-1].ID >= head.ID {
-			return reached
-		}
+	return l.Scan(ctx, Range{1, head.ID}, func([]*Message) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -98,10 +122,6 @@ func (l *Log) Verify(ctx context.Context, pause time.Duration) error {
 			return nil
 		}
 	})
-	if errors.Is(err, reached) {
-		return nil
-	}
-	return err
 }
 
 // Scrub verifies the log soon after start and then once a day, until ctx ends or it finds damage.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -21,14 +22,19 @@ var ErrConflict = errors.New("lost a race with another write")
 // ErrStopped means that the sequencer has ended. A commit that was under way may or may not be on the log.
 var ErrStopped = errors.New("the log's sequencer has stopped")
 
-// Ledger is the state that proposals are checked against: a projection that follows the log.
-type Ledger interface {
+// State is what proposals are checked against.
+type State interface {
 	// Version is a subject's latest put, or 0 if it does not exist.
 	Version(event.Subject) (event.Seq, error)
 	// Holder is the subject that holds a claim.
 	Holder(claim string) (event.Subject, bool)
 	// Root is the root of a past event.
 	Root(event.Seq) (event.Seq, error)
+}
+
+// Ledger is a State that follows the log: a projection.
+type Ledger interface {
+	State
 	// Await returns once the ledger reflects an event.
 	Await(context.Context, event.Seq) error
 }
@@ -78,7 +84,8 @@ func Lead(ctx context.Context, log *Log, ledger Ledger, server string) (*Sequenc
 		if head.DecisionEnd != head.ID {
 			return nil, &CorruptionError{head.ID + 1, fmt.Sprintf("the log ends inside a decision that runs to %d", head.DecisionEnd)}
 		}
-		s.tip = tip{Cursor: head.Cursor(), time: head.Time.Time, source: head.Source, epoch: head.Epoch + 1}
+		s.tip = tipAt(head)
+		s.tip.epoch++
 	}
 	elected := &ticket{ctx: ctx, done: make(chan struct{}), Proposal: Proposal{Drafts: []Draft{{Event: event.Event{
 		Type: event.TypePrefix + event.LeaderElected, Subject: event.Subject{Resource: "servers.wake", Name: server}, Actor: "wake:sequencer",
@@ -130,7 +137,7 @@ func (s *Sequencer) Run(ctx context.Context) (err error) {
 // commit appends t and whatever else is waiting, and returns the ticket, if any, that did not fit.
 // Even a refusal is answered only afterwards, so that its author can see the write that it lost to.
 func (s *Sequencer) commit(ctx context.Context, t *ticket) (leftover *ticket, err error) {
-	b := newBatch(s.ledger, s.tip)
+	b := newBatch(s.ledger, s.tip, time.Now())
 	var tickets []*ticket
 	for ; t != nil && b.fits(t.Proposal); t = s.waiting() {
 		if t.err = t.ctx.Err(); t.err == nil {

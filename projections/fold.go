@@ -55,6 +55,9 @@ func (p *Projection) publish(f *fold, cursor events.Cursor, next *view.View) err
 			delete(p.changed, change.Subject.Resource)
 		}
 	}
+	if f.forgot {
+		p.tail = tail{after: cursor.Seq} // its changes may hold the values as watchers opened them
+	}
 	return nil
 }
 
@@ -66,6 +69,7 @@ type fold struct {
 	editor      *view.Editor
 	changes     []*Change
 	viewChanges []view.Change
+	forgot      bool // whether an event gave up a key
 }
 
 func (f *fold) apply(m *events.Message) error {
@@ -76,6 +80,7 @@ func (f *fold) apply(m *events.Message) error {
 	} else if err := f.store(m.Data.Op, recordOf(&m.Event)); err != nil {
 		return err
 	}
+	f.forget(&m.Event)
 	if err := errors.Join(f.updateView(&m.Event), f.indexRollouts(&m.Event)); err != nil {
 		return err
 	}

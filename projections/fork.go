@@ -44,7 +44,7 @@ func (f *Fork) Get(s event.Subject) (*Record, error) {
 	return f.base.Get(s)
 }
 
-// Version implements events.Ledger.
+// Version implements events.State.
 func (f *Fork) Version(s event.Subject) (event.Seq, error) {
 	record, err := f.Get(s)
 	if record == nil {
@@ -53,10 +53,10 @@ func (f *Fork) Version(s event.Subject) (event.Seq, error) {
 	return record.Version, nil
 }
 
-// Holder implements events.Ledger.
+// Holder implements events.State.
 func (f *Fork) Holder(claim string) (event.Subject, bool) { return holder(f.view, claim) }
 
-// Root implements events.Ledger.
+// Root implements events.State.
 func (f *Fork) Root(seq event.Seq) (event.Seq, error) {
 	if seq <= f.base.Seq {
 		return f.base.p.Root(seq)

@@ -21,6 +21,8 @@ type Options struct {
 	// Limit ends the output after this many bytes, unless it is 0.
 	Limit int64
 	Since time.Time
+	// Until, unless zero, reads the log as it was then.
+	Until time.Time
 }
 
 var errLimit = errors.New("the limit of bytes is reached")
@@ -67,7 +69,7 @@ func (r *reader) copy(ctx context.Context) error {
 				return err
 			}
 		}
-		if !r.Follow || written == nil {
+		if !r.Follow || written == nil || !r.Until.IsZero() {
 			return nil
 		}
 		if err := r.out.Flush(); err != nil {
@@ -115,11 +117,31 @@ func (r *reader) withSegment(segment int, use func(*io.SectionReader) error) (er
 		return err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	size, err := file.Seek(0, io.SeekEnd)
+	size, err := r.measure(file)
 	if err != nil {
 		return err
 	}
 	return use(io.NewSectionReader(file, 0, size))
+}
+
+// measure gives the size that a segment has, or had at Until.
+func (r *reader) measure(file *os.File) (size int64, _ error) {
+	if r.Until.IsZero() {
+		return file.Seek(0, io.SeekEnd)
+	}
+	for records := bufio.NewReader(file); ; {
+		record, err := records.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return size, nil
+		} else if err != nil {
+			return 0, err
+		}
+		stamp, _, _ := bytes.Cut(record, []byte{' '})
+		if at, err := time.Parse(time.RFC3339Nano, string(stamp)); err == nil && at.After(r.Until) {
+			return size, nil
+		}
+		size += int64(len(record))
+	}
 }
 
 // seekTail moves to the start of the last n records, if there are more than that.

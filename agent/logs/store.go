@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -42,6 +43,8 @@ type Run struct {
 	Pod       Pod
 	Container string
 	Attempt   int32
+
+	retired bool
 }
 
 // Store holds a node's logs.
@@ -81,7 +84,23 @@ func (s *Store) Pods() ([]Pod, error) {
 	return pods, nil
 }
 
-func (s *Store) folder(run Run) string { return filepath.Join(s.live, run.Pod.folder(), run.Container) }
+// Find looks for a run's log among those of live and of deleted pods, and gives what Read needs to get at it.
+func (s *Store) Find(run Run) (Run, error) {
+	for _, run.retired = range []bool{false, true} {
+		if attempts, err := s.segments(run); err != nil || attempts[run.Attempt] != nil {
+			return run, err
+		}
+	}
+	return run, fmt.Errorf("that log of container %q in pod %q is gone: a node keeps a container's last two runs, and those of deleted pods for %d days, within %d MiB",
+		run.Container, run.Pod.Name, KeptFor/(24*time.Hour), KeptBytes>>20)
+}
+
+func (s *Store) folder(run Run) string {
+	if run.retired {
+		return filepath.Join(s.deleted, run.Pod.folder(), run.Container)
+	}
+	return filepath.Join(s.live, run.Pod.folder(), run.Container)
+}
 
 func (s *Store) path(run Run, segment int) string {
 	return filepath.Join(s.folder(run), fmt.Sprintf("%d.%d.log", run.Attempt, segment))

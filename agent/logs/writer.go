@@ -60,7 +60,7 @@ func (w *Writer) resume() error {
 			if attempt == w.run.Attempt {
 				last = segment
 			} else if attempt < w.run.Attempt-1 {
-				err = errors.Join(err, os.Remove(w.store.path(Run{w.run.Pod, w.run.Container, attempt}, segment)))
+				err = errors.Join(err, os.Remove(w.store.path(Run{Pod: w.run.Pod, Container: w.run.Container, Attempt: attempt}, segment)))
 			}
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"wake/agent/logs"
 )
 
@@ -20,7 +22,7 @@ func (s *Server) serveLogs(w http.ResponseWriter, r *http.Request) {
 		refuse(w, err)
 		return
 	}
-	run, err := s.Pods.Log(podOf(r), r.PathValue("container"), query.Get("previous") == "true")
+	run, err := s.findRun(podOf(r), r.PathValue("container"), query)
 	if err != nil {
 		refuse(w, err)
 		return
@@ -37,28 +39,46 @@ func (s *Server) serveLogs(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// findRun picks a run of a pod that the node has or, if the query names a uid and an attempt, of one that it had.
+func (s *Server) findRun(pod types.NamespacedName, container string, query url.Values) (logs.Run, error) {
+	attempt, err := count(query, "attempt")
+	if err != nil {
+		return logs.Run{}, err
+	} else if attempt == nil {
+		return s.Pods.Log(pod, container, query.Get("previous") == "true")
+	}
+	owner := logs.Pod{Namespace: pod.Namespace, Name: pod.Name, UID: types.UID(query.Get("uid"))}
+	return s.Logs.Find(logs.Run{Pod: owner, Container: container, Attempt: int32(*attempt)})
+}
+
 func logOptions(query url.Values, now time.Time) (logs.Options, error) {
 	options := logs.Options{Follow: query.Get("follow") == "true", Timestamps: query.Get("timestamps") == "true"}
 	tail, tailErr := count(query, "tailLines")
 	limit, limitErr := count(query, "limitBytes")
 	seconds, secondsErr := count(query, "sinceSeconds")
-	if err := cmp.Or(tailErr, limitErr, secondsErr); err != nil {
+	since, sinceErr := instant(query, "sinceTime")
+	until, untilErr := instant(query, "until")
+	if err := cmp.Or(tailErr, limitErr, secondsErr, sinceErr, untilErr); err != nil {
 		return options, err
 	}
-	options.Tail = tail
+	options.Tail, options.Since, options.Until = tail, since, until
 	if limit != nil {
 		options.Limit = *limit
 	}
 	if seconds != nil {
-		options.Since = now.Add(-time.Duration(min(*seconds, math.MaxInt32)) * time.Second)
-	}
-	if text := query.Get("sinceTime"); text != "" {
-		var err error
-		if options.Since, err = time.Parse(time.RFC3339, text); err != nil {
-			return options, fmt.Errorf("sinceTime: %q is not an RFC 3339 time", text)
-		}
+		options.Since = cmp.Or(until, now).Add(-time.Duration(min(*seconds, math.MaxInt32)) * time.Second)
 	}
 	return options, nil
+}
+
+// instant gives zero for a parameter that is absent.
+func instant(query url.Values, name string) (at time.Time, err error) {
+	if text := query.Get(name); text != "" {
+		if at, err = time.Parse(time.RFC3339, text); err != nil {
+			return at, fmt.Errorf("%s: %q is not an RFC 3339 time", name, text)
+		}
+	}
+	return at, nil
 }
 
 // count gives nil for a parameter that is absent.

@@ -31,15 +31,21 @@ func main() {
 		SilenceErrors: true,
 	}
 	root.AddCommand(
+		atCommand(),
 		downCommand(),
+		exportCommand(),
+		forgetCommand(),
 		imageCommand(),
 		kubectlCommand(),
 		logCommand(),
 		pauseCommand(),
+		planCommand(),
+		restoreCommand(),
 		subscribeCommand(),
 		subscriptionsCommand(),
 		unsubscribeCommand(),
 		upCommand(),
+		verifyCommand(),
 		versionCommand(),
 	)
 	err := root.Execute()

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"wake/ops/terminal"
 )
 
 // format is the value of --output. It is empty for text.
@@ -42,6 +44,24 @@ func printJSON[T any](values ...T) error {
 		if err := encoder.Encode(value); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// show prints an answer in the chosen format.
+func show[T any](f *format, answer T, text func(*terminal.Page, T)) error {
+	if f.isJSON() {
+		return printJSON(answer)
+	}
+	page := terminal.NewPage(os.Stdout)
+	text(page, answer)
+	return page.Err()
+}
+
+// failIf gives exit code 1 for an answer that is bad news.
+func failIf(bad bool) error {
+	if bad {
+		return exitCode(1)
 	}
 	return nil
 }

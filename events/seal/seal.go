@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -35,6 +36,8 @@ type Vault struct {
 	js      jetstream.JetStream
 	keys    jetstream.Stream
 	wrapper cipher.AEAD
+
+	destroying sync.Mutex // JetStream fails the second of two deletions of one message
 }
 
 // OpenVault opens the stream of keys, making it if this is a new cluster.
@@ -54,7 +57,7 @@ func OpenVault(ctx context.Context, conn *nats.Conn, clusterKey []byte) (*Vault,
 	if err != nil {
 		return nil, fmt.Errorf("opening the stream of sealing keys: %w", err)
 	}
-	return &Vault{js, keys, wrapper}, nil
+	return &Vault{js: js, keys: keys, wrapper: wrapper}, nil
 }
 
 // Seal encrypts plain under a new key. The result opens only for the same owner, so it cannot be moved to another object.
@@ -97,6 +100,22 @@ func (v *Vault) Open(ctx context.Context, owner string, sealed *event.Sealed) ([
 		return nil, fmt.Errorf("the sealed part of %s is damaged: %w", owner, err)
 	}
 	return plain, nil
+}
+
+// Destroy overwrites a key on disk, unless it is gone already.
+func (v *Vault) Destroy(ctx context.Context, keyID string) error {
+	v.destroying.Lock()
+	defer v.destroying.Unlock()
+	id, err := strconv.ParseUint(keyID, 10, 64)
+	if err == nil {
+		if _, err = v.keys.GetMsg(ctx, id); err == nil {
+			err = v.keys.SecureDeleteMsg(ctx, id)
+		}
+	}
+	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+		return fmt.Errorf("destroying key %s: %w", keyID, err)
+	}
+	return nil
 }
 
 func newCipher(key []byte) (cipher.AEAD, error) {

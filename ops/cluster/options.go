@@ -17,6 +17,7 @@ import (
 
 	"wake/agent"
 	"wake/agent/host"
+	"wake/reactors/loop"
 )
 
 // Options are the flags of `wake up`, as typed. An empty one takes its default.
@@ -31,6 +32,8 @@ type Options struct {
 	NoAgent              bool
 	ContainerdAddress    string
 	RegistryMirrors      []string
+	// StandIns has no flag. They are reactors that play the agents' part, in tests and benchmarks.
+	StandIns []loop.Reactor
 }
 
 // DefaultOptions are those that do not depend on the machine's network.
@@ -54,6 +57,7 @@ type config struct {
 	api                 netip.AddrPort
 	natsPort            uint16 // 0 if it is off
 	noAgent             bool
+	standIns            []loop.Reactor
 	// node names this machine and holds the cluster's ranges even if it runs no agent.
 	node agent.Config
 }
@@ -66,7 +70,7 @@ func (o Options) resolve() (config, error) {
 			problems = append(problems, fmt.Errorf("--%s: %w", flag, err))
 		}
 	}
-	c := config{noAgent: o.NoAgent, node: agent.Config{Version: Version, ContainerdAddress: o.ContainerdAddress, Mirrors: map[string][]string{}}}
+	c := config{noAgent: o.NoAgent, standIns: o.StandIns, node: agent.Config{Version: Version, ContainerdAddress: o.ContainerdAddress, Mirrors: map[string][]string{}}}
 	var err error
 
 	c.dataDir, err = filepath.Abs(cmp.Or(o.DataDir, DefaultDataDir()))

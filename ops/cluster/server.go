@@ -17,6 +17,7 @@ import (
 	"wake/events"
 	"wake/ops/pki"
 	"wake/reactors/apiserver"
+	"wake/reactors/apiserver/deputy"
 	"wake/reactors/apiserver/history"
 	"wake/reactors/apiserver/store"
 	"wake/reactors/bootstrap"
@@ -73,10 +74,10 @@ func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Brok
 	if err != nil {
 		return err
 	}
-	past := &history.Service{Projection: st.Projection(), Catalog: schemas.Builtin, Authorizer: api.Authorizer()}
-	for route, handler := range past.Routes() {
-		api.Handle(route, handler)
-	}
+	past := &history.Service{Store: st, Projection: st.Projection(), Catalog: schemas.Builtin, Authorizer: api.Authorizer()}
+	writes := &deputy.Service{Store: st, API: api, Catalog: schemas.Builtin, Reactors: s.reactors()}
+	api.Mount(past.Routes())
+	api.Mount(writes.Routes())
 	api.Handle(report.ImagesRoute, nodes.Images(api.Authorizer()))
 	subscriptions := s.subscriptions(st, broker, api.Authorizer())
 	for route, handler := range subscriptions.Routes() {
@@ -89,7 +90,7 @@ func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Brok
 	group.Go(func() error { return subscriptions.Run(ctx) })
 	group.Go(func() error { return s.serveHTTPS(ctx, api) })
 	group.Go(func() error {
-		loop.Run(ctx, st.Projection(), committer, s.reactors()...)
+		loop.Run(ctx, st.Projection(), committer, append(s.reactors(), s.standIns...)...)
 		return nil
 	})
 	return group.Wait()

@@ -46,12 +46,16 @@ type Page struct {
 
 // NewPage writes to out, in colour if that is a terminal and NO_COLOR is not set.
 func NewPage(out io.Writer) *Page {
-	return &Page{Zone: time.Local, out: out, colour: isTerminal(out) && os.Getenv("NO_COLOR") == ""}
+	return &Page{Zone: time.Local, out: out, colour: draws(out) && os.Getenv("NO_COLOR") == ""}
 }
 
-func isTerminal(out io.Writer) bool {
+// Is reports whether a file is a terminal.
+func Is(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// draws reports whether out understands escape sequences.
+func draws(out io.Writer) bool {
 	file, ok := out.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+	return ok && Is(file) && os.Getenv("TERM") != "dumb"
 }
 
 // Err is the first write's that failed.

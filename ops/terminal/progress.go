@@ -15,7 +15,7 @@ type Progress struct {
 
 // NewProgress starts the clock.
 func NewProgress(out io.Writer) *Progress {
-	if !isTerminal(out) {
+	if !draws(out) {
 		out = io.Discard
 	}
 	return &Progress{out: out, next: time.Now().Add(500 * time.Millisecond)}

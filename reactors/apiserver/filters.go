@@ -23,8 +23,7 @@ import (
 // filtered wraps the router in the filters. A request meets them from the last to the first.
 func (s *Server) filtered() http.Handler {
 	codecs := s.api.scheme.Codecs
-	var api http.Handler = s.api
-	api = filters.WithAuthorization(api, s.policy, codecs)
+	api := filters.WithAuthorization(s.withPast(s.api), s.policy, codecs)
 	api = filters.WithCacheControl(filters.WithWarningRecorder(api))
 
 	h := withOrigin(s.withOwnRoutes(api))
@@ -33,7 +32,7 @@ func (s *Server) filtered() http.Handler {
 	h = filters.WithAuthentication(h, authn.New(s.config.ClientCAs, s.tokens), filters.Unauthorized(codecs), authenticator.Audiences{authn.Issuer}, nil)
 	h = s.withLimits(h)
 	h = filters.WithRequestDeadline(h, nil, nil, isLongRunning, codecs, requestTimeout)
-	h = s.withRequestInfo(h)
+	h = withoutPastPrefix(s.withRequestInfo(h))
 	return s.withRecovery(h)
 }
 
@@ -42,11 +41,14 @@ func isOwn(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/wake/"
 
 func (s *Server) withOwnRoutes(api http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if isOwn(r) {
+		switch {
+		case !isOwn(r):
+			api.ServeHTTP(w, r)
+		case asksForPast(r):
+			s.api.fail(w, r, apierrors.NewBadRequest("Wake's own commands name their moments themselves; run them outside `wake at`"))
+		default:
 			s.own.ServeHTTP(w, r)
-			return
 		}
-		api.ServeHTTP(w, r)
 	})
 }
 

@@ -11,29 +11,23 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"wake/reactors/apiserver/discovery"
 	"wake/reactors/apiserver/openapi"
 	"wake/reactors/apiserver/quantities"
-	"wake/reactors/apiserver/registry"
 	"wake/reactors/apiserver/resources"
 	"wake/reactors/apiserver/scheme"
-	"wake/schemas/core"
-	"wake/schemas/kind"
 )
 
-// api is every route for one catalog over one backend. It never changes: other kinds, or another backend, make
-// another api. It trusts that the request has been authorized.
+// api is every route of Kubernetes. It trusts that the request has been authorized.
 type api struct {
 	scheme     *scheme.Scheme
 	quantities quantities.Screen
 	endpoints  map[route]*endpoint
 	// documents are the paths that name no resource.
 	documents map[string]http.Handler
-	appliers  map[*kind.Kind]*registry.Applier
 }
 
 // definitions are not served, but kubectl lists them whenever a manifest has a kind that it does not know.
@@ -45,25 +39,12 @@ type route struct {
 	subresource string
 }
 
-func (s *Server) newAPI(catalog *kind.Catalog, backend registry.Backend) (*api, error) {
-	types, err := scheme.New(catalog)
-	if err != nil {
-		return nil, err
-	}
-	a := &api{scheme: types, quantities: quantities.NewScreen(types.Scheme), endpoints: map[route]*endpoint{}, appliers: map[*kind.Kind]*registry.Applier{}}
-	collections := map[*kind.Kind]*registry.Collection{}
-	for _, k := range catalog.All() {
-		var allocate registry.Allocator
-		if k == core.Services.Kind {
-			allocate = s.services.Allocate
-		}
-		collections[k] = registry.NewCollection(k, backend, types, allocate)
-		a.appliers[k] = collections[k].Applier(s.admission, admission.NewObjectInterfacesFromScheme(types.Scheme))
-	}
-	served, equivalents := resources.Served(catalog), runtime.NewEquivalentResourceRegistry()
+func (s *Server) newAPI() (_ *api, err error) {
+	a := &api{scheme: s.scheme, endpoints: map[route]*endpoint{}}
+	served, equivalents := resources.Served(s.config.Catalog), runtime.NewEquivalentResourceRegistry()
 	for _, r := range served {
 		equivalents.RegisterKindFor(r.GVR, r.Subresource, r.GVK)
-		if a.endpoints[route{r.GVR, r.Subresource}], err = s.newEndpoint(r, collections[r.Stored], types, equivalents); err != nil {
+		if a.endpoints[route{r.GVR, r.Subresource}], err = s.newEndpoint(r, s.collection(r.Stored), s.scheme, equivalents); err != nil {
 			return nil, fmt.Errorf("serving %s: %w", r.Name(), err)
 		}
 	}

@@ -3,7 +3,7 @@
 // The router, discovery and the filters' order are here. Decoding, patching, field management and watches are
 // Kubernetes' own request handlers, over the registry. A request is authenticated, perhaps impersonates, and is
 // authorized; a write then passes mutating admission, validation and validating admission, and becomes one commit.
-// Reactors' changes join that path at Apply.
+// Reactors' changes join that path at Writer.
 package apiserver
 
 import (
@@ -18,15 +18,12 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	k8sadmission "k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
-	"wake/reactors/admission"
 	"wake/reactors/apiserver/authn"
 	"wake/reactors/apiserver/rbac"
-	"wake/reactors/apiserver/registry"
+	"wake/reactors/apiserver/scheme"
 	"wake/reactors/apiserver/store"
-	"wake/reactors/loop"
 	"wake/schemas/kind"
 )
 
@@ -51,11 +48,11 @@ type Config struct {
 // Server is the API as an http.Handler. It expects TLS that asks for, but does not verify, a client certificate.
 // It starts no goroutine; watches end with their requests' contexts.
 type Server struct {
-	config    Config
-	policy    *rbac.Policy
-	tokens    *authn.Tokens
-	services  *admission.Services
-	admission registry.Admission
+	*Writer
+	config Config
+	policy *rbac.Policy
+	tokens *authn.Tokens
+	scheme *scheme.Scheme
 
 	api     *api
 	own     *http.ServeMux
@@ -66,17 +63,17 @@ type Server struct {
 func New(config Config) (*Server, error) {
 	current := config.Store.View
 	s := &Server{config: config, policy: rbac.New(current), own: http.NewServeMux()}
-	plugins := admission.Builtin(admission.Cluster{View: current, Guard: store.Guard})
-	s.admission = k8sadmission.NewChainHandler(append(plugins, s.policy.Escalation())...)
-
 	var err error
 	if s.tokens, err = authn.NewTokens(config.TokenKey, current); err != nil {
 		return nil, err
 	}
-	if s.services, err = admission.NewServices(current, config.ServiceCIDR); err != nil {
+	if s.scheme, err = scheme.New(config.Catalog); err != nil {
 		return nil, err
 	}
-	if s.api, err = s.newAPI(config.Catalog, config.Store); err != nil {
+	if s.Writer, err = s.WriterOn(config.Store); err != nil {
+		return nil, err
+	}
+	if s.api, err = s.newAPI(); err != nil {
 		return nil, fmt.Errorf("preparing the API: %w", err)
 	}
 	s.handler = s.filtered()
@@ -90,20 +87,16 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.handler.S
 // limits on size and time.
 func (s *Server) Handle(pattern string, h http.Handler) { s.own.Handle(pattern, h) }
 
+// Mount is Handle for several routes.
+func (s *Server) Mount(routes map[string]http.Handler) {
+	for pattern, h := range routes {
+		s.Handle(pattern, h)
+	}
+}
+
 // Authorizer decides by the current roles and bindings.
 func (s *Server) Authorizer() authorizer.Authorizer {
 	return authorizer.AuthorizerFunc(s.policy.Authorize)
-}
-
-// Apply makes one change of a reactor or an agent, through the same defaults, admission and validation as a request,
-// but with no authorization or field management. ctx has a store.Origin and is inside Store.Atomically.
-// If the object's uid or resourceVersion is out of date, the error is a Conflict.
-func (s *Server) Apply(ctx context.Context, c loop.Change) error {
-	applier, ok := s.api.appliers[c.Kind]
-	if !ok {
-		return fmt.Errorf("cannot apply a change to %s: the API does not serve that kind", c.Subject())
-	}
-	return applier.Apply(ctx, c)
 }
 
 // PodToken issues a token for a pod's service account, which ends with the pod.

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -13,11 +14,19 @@ const (
 	maxBackOff = time.Minute
 )
 
+const refusalPrefix = "Failed"
+
+// IsRefusal reports whether a note's type is one that Refused gives.
+func IsRefusal(noteType string) bool {
+	verb, ok := strings.CutPrefix(noteType, refusalPrefix)
+	return ok && slices.Contains([]Verb{VerbCreate, VerbUpdate, VerbUpdateStatus, VerbUpdateMetadata, VerbBind, VerbFinalize, VerbDelete}, Verb(verb))
+}
+
 // Refused gives what is committed in place of a decision one of whose changes was refused:
 // the changes before it, a note that says why, and a time to try again.
 func Refused(in Input, d Decision, refusal *Refusal) Decision {
 	refused := d.Changes[refusal.Index]
-	notice := event.Notice{Warning: true, Reason: "Failed" + string(refused.Verb), Message: refusal.Err.Error()}
+	notice := event.Notice{Warning: true, Reason: refusalPrefix + string(refused.Verb), Message: refusal.Err.Error()}
 	if prefix := refused.Object.GetGenerateName(); refused.Verb == VerbCreate && prefix != "" {
 		// The name is drawn anew at each try, which would make every note differ.
 		notice.Message = strings.ReplaceAll(notice.Message, refused.Object.GetName(), prefix)

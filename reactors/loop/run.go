@@ -2,8 +2,6 @@ package loop
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,11 +9,9 @@ import (
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 
 	"wake/projections/view"
-	"wake/schemas/event"
 )
 
 const (
@@ -88,56 +84,16 @@ func (r *runner) work(ctx context.Context) {
 	}
 }
 
-// react makes and commits one decision.
 func (r *runner) react(ctx context.Context, key Key) error {
 	// The time is cut to what an event records, so that the recorded input is the input.
-	in := Input{View: r.source.View(), Key: key, Now: time.Now().UTC().Truncate(time.Microsecond)}
-	decision := r.Decide(in)
-	if len(decision.Changes) > 0 {
-		record, err := r.Record(in, decision)
-		if err != nil {
-			return err
-		}
-		var last event.Seq
-		if decision, last, err = r.commit(ctx, in, decision, record); err != nil {
-			return err
-		}
-		if last != 0 {
-			r.queue.Add(key)
-		}
+	outcome, err := r.React(ctx, Input{View: r.source.View(), Key: key, Now: time.Now().UTC().Truncate(time.Microsecond)}, r.committer)
+	if outcome.Again {
+		r.queue.Add(key)
 	}
-	if !decision.WakeAt.IsZero() {
-		r.queue.AddAfter(key, time.Until(decision.WakeAt))
+	if !outcome.WakeAt.IsZero() {
+		r.queue.AddAfter(key, time.Until(outcome.WakeAt))
 	}
-	return nil
-}
-
-// commit submits a decision or, if a change is refused, what is left of it. It returns the one that was committed.
-func (r *runner) commit(ctx context.Context, in Input, d Decision, record *event.Decision) (Decision, event.Seq, error) {
-	for {
-		last, err := r.committer.Commit(ctx, Submission{Actor: "wake:" + r.Name, Record: record, Changes: d.Changes, Guards: d.Guards})
-		refusal, refused := errors.AsType[*Refusal](err)
-		if !refused || d.Changes[refusal.Index].Verb == VerbNote {
-			return d, last, err
-		}
-		slog.Debug("a change was refused", "reactor", r.Name, "object", d.Changes[refusal.Index].Subject(), "error", refusal.Err)
-		d = Refused(in, d, refusal)
-	}
-}
-
-// Record is what a decision's events say of it: enough to make it again, and to tell whether the result differs.
-func (r Reactor) Record(in Input, d Decision) (*event.Decision, error) {
-	digest := sha256.New()
-	encoder := json.NewEncoder(digest)
-	for _, change := range d.Changes {
-		if err := errors.Join(encoder.Encode(change.Subject()), encoder.Encode(change)); err != nil {
-			return nil, fmt.Errorf("encoding the change to %s: %w", change.Subject(), err)
-		}
-	}
-	return &event.Decision{
-		Reactor: r.Name, Version: r.Version, Key: in.Key.String(), View: in.View.Seq(), Time: metav1.NewMicroTime(in.Now),
-		Digest: event.Hash(digest.Sum(nil)),
-	}, nil
+	return err
 }
 
 // contain turns a panic into an error. An object that trips a reactor is on the log for good,

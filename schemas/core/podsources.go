@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"wake/schemas/event"
+	"wake/schemas/kind"
 )
 
 // Unscheduled is the index term of the pods that have no node.
@@ -27,9 +28,15 @@ func podIndexes(pod *corev1.Pod) []string {
 
 // PodSources lists, once each, the ConfigMaps and Secrets that a pod reads. They are all that its node may see.
 func PodSources(pod *corev1.Pod) []event.Subject {
-	s := sources{namespace: pod.Namespace}
+	return (&sources{namespace: pod.Namespace, withOptional: true}).of(pod)
+}
+
+// PodNeeds lists those of its sources without which a pod does not start.
+func PodNeeds(pod *corev1.Pod) []event.Subject { return (&sources{namespace: pod.Namespace}).of(pod) }
+
+func (s *sources) of(pod *corev1.Pod) []event.Subject {
 	for _, ref := range pod.Spec.ImagePullSecrets {
-		s.secret(ref.Name)
+		s.secret(ref.Name, new(true))
 	}
 	for i := range pod.Spec.Volumes {
 		s.volume(&pod.Spec.Volumes[i])
@@ -44,28 +51,33 @@ func PodSources(pod *corev1.Pod) []event.Subject {
 }
 
 type sources struct {
-	namespace string
-	found     []event.Subject
+	namespace    string
+	withOptional bool
+	found        []event.Subject
 }
 
-func (s *sources) configMap(name string) {
-	s.found = append(s.found, ConfigMaps.Subject(s.namespace, name))
+func (s *sources) configMap(name string, optional *bool) { s.add(ConfigMaps.Kind, name, optional) }
+func (s *sources) secret(name string, optional *bool)    { s.add(Secrets.Kind, name, optional) }
+
+func (s *sources) add(k *kind.Kind, name string, optional *bool) {
+	if s.withOptional || optional == nil || !*optional {
+		s.found = append(s.found, k.Subject(s.namespace, name))
+	}
 }
-func (s *sources) secret(name string) { s.found = append(s.found, Secrets.Subject(s.namespace, name)) }
 
 func (s *sources) volume(v *corev1.Volume) {
 	switch {
 	case v.ConfigMap != nil:
-		s.configMap(v.ConfigMap.Name)
+		s.configMap(v.ConfigMap.Name, v.ConfigMap.Optional)
 	case v.Secret != nil:
-		s.secret(v.Secret.SecretName)
+		s.secret(v.Secret.SecretName, v.Secret.Optional)
 	case v.Projected != nil:
 		for _, p := range v.Projected.Sources {
 			if p.ConfigMap != nil {
-				s.configMap(p.ConfigMap.Name)
+				s.configMap(p.ConfigMap.Name, p.ConfigMap.Optional)
 			}
 			if p.Secret != nil {
-				s.secret(p.Secret.Name)
+				s.secret(p.Secret.Name, p.Secret.Optional)
 			}
 		}
 	}
@@ -74,10 +86,10 @@ func (s *sources) volume(v *corev1.Volume) {
 func (s *sources) container(c *corev1.Container) {
 	for _, from := range c.EnvFrom {
 		if from.ConfigMapRef != nil {
-			s.configMap(from.ConfigMapRef.Name)
+			s.configMap(from.ConfigMapRef.Name, from.ConfigMapRef.Optional)
 		}
 		if from.SecretRef != nil {
-			s.secret(from.SecretRef.Name)
+			s.secret(from.SecretRef.Name, from.SecretRef.Optional)
 		}
 	}
 	for _, env := range c.Env {
@@ -85,10 +97,10 @@ func (s *sources) container(c *corev1.Container) {
 			continue
 		}
 		if ref := env.ValueFrom.ConfigMapKeyRef; ref != nil {
-			s.configMap(ref.Name)
+			s.configMap(ref.Name, ref.Optional)
 		}
 		if ref := env.ValueFrom.SecretKeyRef; ref != nil {
-			s.secret(ref.Name)
+			s.secret(ref.Name, ref.Optional)
 		}
 	}
 }

@@ -91,6 +91,8 @@ type Data struct {
 	Claims []string `json:"claims,omitempty"`
 	// Sealed holds the confidential fields, which Object then lacks.
 	Sealed *Sealed `json:"sealed,omitempty"`
+	// Forgotten are the ids of sealing keys that are destroyed once this event is on the log.
+	Forgotten []string `json:"forgotten,omitempty"`
 	// Object is the whole object after a put, and its last state in a delete. A note has none.
 	Object json.RawMessage `json:"object,omitempty"`
 }

@@ -10,7 +10,8 @@ const (
 
 // Types of the cluster itself.
 const (
-	LeaderElected = "LeaderElected"
+	LeaderElected   = "LeaderElected"
+	SecretForgotten = "SecretForgotten"
 )
 
 // Types of workloads.

@@ -45,9 +45,12 @@ func Refuse(w http.ResponseWriter, err error) {
 	responsewriters.WriteRawJSON(int(status.Code), status, w)
 }
 
+// LinesType is the media type of JSON Lines.
+const LinesType = "application/jsonl"
+
 // Lines answers with JSON Lines. If send fails the connection is broken, so that no client takes a part for the whole.
 func Lines(w http.ResponseWriter, r *http.Request, send func() error) {
-	w.Header().Set("Content-Type", "application/jsonl")
+	w.Header().Set("Content-Type", LinesType)
 	if err := send(); err != nil {
 		if r.Context().Err() == nil {
 			slog.Warn("an answer broke off", "path", r.URL.Path, "error", err)

@@ -85,6 +85,14 @@ func (p *Params) When(name string) *event.When {
 	})
 }
 
+// Hash reads an event's hash, or gives nil.
+func (p *Params) Hash(name string) *event.Hash {
+	return parse(p, name, nil, func(text string) (*event.Hash, error) {
+		hash := new(event.Hash)
+		return hash, hash.UnmarshalText([]byte(text))
+	})
+}
+
 // Scope reads resource, namespace and name, each of which may be left out.
 func (p *Params) Scope(catalog *kind.Catalog) event.Subject {
 	s := event.Subject{Resource: p.String("resource"), Namespace: p.String("namespace"), Name: p.String("name")}

@@ -27,12 +27,8 @@ func (s *Service) events(w http.ResponseWriter, r *http.Request, c *caller.Calle
 	if err := c.RequireScope(ctx, s.Catalog, rd.Scope); err != nil {
 		return err
 	}
-	if since != nil && since.Time.IsZero() {
-		rd.after = min(since.Seq, math.MaxInt64)
-	} else if since != nil {
-		if rd.after, err = s.Projection.Before(since.Time); err != nil {
-			return err
-		}
+	if rd.after, err = s.after(since); err != nil {
+		return err
 	}
 	if rd.head = s.Projection.Cursor().Seq; tail >= 0 {
 		if err := rd.skipToTail(ctx, tail); err != nil {
@@ -41,6 +37,17 @@ func (s *Service) events(w http.ResponseWriter, r *http.Request, c *caller.Calle
 	}
 	caller.Lines(w, r, func() error { return rd.send(ctx, w) })
 	return nil
+}
+
+// after gives the event that a selection since some moment follows. Unlike a moment to look at, it may be off the log.
+func (s *Service) after(since *event.When) (event.Seq, error) {
+	switch {
+	case since == nil:
+		return 0, nil
+	case since.Time.IsZero():
+		return min(since.Seq, math.MaxInt64), nil
+	}
+	return s.Projection.Before(since.Time)
 }
 
 // reading is one request for events under way.

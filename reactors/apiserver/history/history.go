@@ -9,12 +9,14 @@ import (
 
 	"wake/projections"
 	"wake/reactors/apiserver/caller"
+	"wake/reactors/apiserver/store"
 	"wake/schemas/kind"
 	"wake/schemas/report"
 )
 
 // Service is what the routes draw on.
 type Service struct {
+	Store      *store.Store
 	Projection *projections.Projection
 	Catalog    *kind.Catalog
 	Authorizer authorizer.Authorizer
@@ -23,6 +25,10 @@ type Service struct {
 // Routes gives a handler for each path.
 func (s *Service) Routes() map[string]http.Handler {
 	return map[string]http.Handler{
+		report.ExportRoute: caller.Handler(s.Authorizer, http.MethodGet, s.export),
+		report.ForgetRoute: caller.JSON(s.Authorizer, http.MethodPost, s.forget),
+		report.MomentRoute: caller.JSON(s.Authorizer, http.MethodGet, s.moment),
+		report.VerifyRoute: caller.Handler(s.Authorizer, http.MethodGet, s.verify),
 		report.EventsRoute: caller.Handler(s.Authorizer, http.MethodGet, s.events),
 	}
 }

@@ -18,14 +18,14 @@ import (
 	"wake/schemas/kind"
 )
 
-// reactorUser is who admission sees behind a change. Whoever submitted the change has authorized it already.
-var reactorUser user.Info = &user.DefaultInfo{
+// ReactorUser is who admission sees behind a reactor's change. Whoever submitted the change has authorized it already.
+var ReactorUser user.Info = &user.DefaultInfo{
 	Name: "system:wake", Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated},
 }
 
 func byReactor(ctx context.Context) bool {
 	who, _ := request.UserFrom(ctx)
-	return who == reactorUser
+	return who == ReactorUser
 }
 
 // Admission is a chain with both phases.
@@ -41,11 +41,12 @@ type Applier struct {
 	status, finalizers *Part
 	chain              Admission
 	objects            admission.ObjectInterfaces
+	user               user.Info
 }
 
 // Applier passes changes through an admission chain to the collection.
 func (c *Collection) Applier(chain Admission, objects admission.ObjectInterfaces) *Applier {
-	a := &Applier{Collection: c, chain: chain, objects: objects}
+	a := &Applier{Collection: c, chain: chain, objects: objects, user: ReactorUser}
 	if c.kind.PrepareStatus != nil {
 		a.status = c.Status()
 	}
@@ -55,11 +56,18 @@ func (c *Collection) Applier(chain Admission, objects admission.ObjectInterfaces
 	return a
 }
 
+// As gives an applier whose changes admission sees as that user's.
+func (a *Applier) As(who user.Info) *Applier {
+	other := *a
+	other.user = who
+	return &other
+}
+
 // Apply makes one change, inside the caller's Atomically. If the object has changed or gone, the error is a Conflict.
 func (a *Applier) Apply(ctx context.Context, c loop.Change) error {
 	// The context may descend from a request for something else, whose names must not show in errors.
 	ctx = request.WithRequestInfo(ctx, &request.RequestInfo{APIGroup: a.kind.GVK.Group, Resource: a.kind.Plural})
-	ctx = request.WithNamespace(request.WithUser(ctx, reactorUser), c.Object.GetNamespace())
+	ctx = request.WithNamespace(request.WithUser(ctx, a.user), c.Object.GetNamespace())
 	if c.Verb == loop.VerbCreate {
 		return a.create(ctx, c.Object)
 	}
@@ -106,7 +114,9 @@ type merge func(wanted, stored kind.Object) kind.Object
 
 func (a *Applier) replacing(wanted, stored kind.Object) kind.Object {
 	obj := wanted.DeepCopyObject().(kind.Object)
-	obj.SetManagedFields(stored.GetManagedFields())
+	if obj.GetManagedFields() == nil { // as in every view
+		obj.SetManagedFields(stored.GetManagedFields())
+	}
 	a.kind.Default(obj)
 	return obj
 }
@@ -143,7 +153,7 @@ func (a *Applier) bind(ctx context.Context, pod *corev1.Pod) error {
 		Target:     corev1.ObjectReference{Kind: "Node", Name: pod.Spec.NodeName},
 	}
 	attributes := admission.NewAttributesRecord(binding, nil, corev1.SchemeGroupVersion.WithKind("Binding"),
-		pod.Namespace, pod.Name, a.kind.GVR(), resources.Binding, admission.Create, options, false, reactorUser)
+		pod.Namespace, pod.Name, a.kind.GVR(), resources.Binding, admission.Create, options, false, a.user)
 	if err := a.chain.Admit(ctx, attributes, a.objects); err != nil {
 		return err
 	}
@@ -163,7 +173,7 @@ func (a *Applier) delete(ctx context.Context, obj kind.Object, options metav1.De
 
 func (a *Applier) attributes(operation admission.Operation, subresource string, named metav1.Object, obj, old, options runtime.Object) admission.Attributes {
 	return admission.NewAttributesRecord(obj, old, a.kind.GVK, named.GetNamespace(), named.GetName(),
-		a.kind.GVR(), subresource, operation, options, false, reactorUser)
+		a.kind.GVR(), subresource, operation, options, false, a.user)
 }
 
 // conditional is an update that applies only to one version of an object.

@@ -3,7 +3,6 @@ package registry
 import (
 	"context"
 	"fmt"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
@@ -16,6 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"wake/reactors/apiserver/store"
 	"wake/schemas/kind"
 	"wake/schemas/table"
 )
@@ -94,11 +94,11 @@ func (s Scales) Update(ctx context.Context, name string, info rest.UpdatedObject
 }
 
 // ConvertToTable implements rest.TableConvertor.
-func (Scales) ConvertToTable(_ context.Context, obj, options runtime.Object) (*metav1.Table, error) {
+func (Scales) ConvertToTable(ctx context.Context, obj, options runtime.Object) (*metav1.Table, error) {
 	columns := []table.Column{table.Name, {Name: "Desired", Type: "integer"}, {Name: "Available", Type: "integer"}, table.Age}
 	return tabulate(obj, options, columns, func(item runtime.Object) []any {
 		scale := item.(*autoscalingv1.Scale)
-		return []any{scale.Name, int64(scale.Spec.Replicas), int64(scale.Status.Replicas), table.AgeOf(scale, time.Now())}
+		return []any{scale.Name, int64(scale.Spec.Replicas), int64(scale.Status.Replicas), table.AgeOf(scale, store.Now(ctx))}
 	})
 }
 

@@ -3,20 +3,20 @@ package registry
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"wake/reactors/apiserver/store"
 	"wake/schemas/kind"
 )
 
 // tabler gives the rows that `kubectl get` prints.
 type tabler struct{ kind *kind.Kind }
 
-func (t tabler) ConvertToTable(_ context.Context, obj, options runtime.Object) (*metav1.Table, error) {
-	now := time.Now()
+func (t tabler) ConvertToTable(ctx context.Context, obj, options runtime.Object) (*metav1.Table, error) {
+	now := store.Now(ctx)
 	return tabulate(obj, options, t.kind.Columns, func(item runtime.Object) []any {
 		return t.kind.Cells(item.(kind.Object), now)
 	})

@@ -75,8 +75,9 @@ func Run(ctx context.Context, config Config, use func(context.Context, *Store, *
 			return err
 		}
 		background(sequencer.Run)
-		s := newStore(projection, sequencer, vault)
+		s := newStore(log, projection, sequencer, vault)
 		defer s.shutDown()
+		background(s.destroyForgotten)
 		return use(ctx, s, broker)
 	})
 	return group.Wait()

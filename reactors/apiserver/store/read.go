@@ -22,10 +22,10 @@ func (r *resource) Get(ctx context.Context, key string, opts storage.GetOptions,
 	if err != nil {
 		return err
 	}
-	if err := r.reached(opts.ResourceVersion); err != nil {
+	if err := r.reached(ctx, opts.ResourceVersion); err != nil {
 		return err
 	}
-	obj, err := r.get(ctx, s)
+	obj, err := r.Store.Get(ctx, r.kind, s)
 	switch {
 	case err != nil:
 		return err
@@ -38,15 +38,16 @@ func (r *resource) Get(ctx context.Context, key string, opts storage.GetOptions,
 	return storage.NewKeyNotFoundError(key, 0)
 }
 
-func (r *resource) get(ctx context.Context, s event.Subject) (kind.Object, error) {
+// Get reads an object, or gives nil. Inside a transaction, that then depends on what was read.
+func (s *Store) Get(ctx context.Context, k *kind.Kind, subject event.Subject) (kind.Object, error) {
 	if tx, ok := ctx.Value(transactionKey{}).(*transaction); ok {
-		return tx.read(ctx, r.kind, s)
+		return tx.read(ctx, k, subject)
 	}
-	record, err := r.projection.Get(s)
+	record, err := s.record(ctx, subject)
 	if record == nil {
 		return nil, err
 	}
-	return r.Decode(ctx, r.kind, record)
+	return s.Decode(ctx, k, record)
 }
 
 func (r *resource) parseVersion(resourceVersion string) (event.Seq, error) {
@@ -58,9 +59,9 @@ func (r *resource) parseVersion(resourceVersion string) (event.Seq, error) {
 }
 
 // reached refuses a resourceVersion that is malformed, or has not happened.
-func (r *resource) reached(resourceVersion string) error {
+func (r *resource) reached(ctx context.Context, resourceVersion string) error {
 	seq, err := r.parseVersion(resourceVersion)
-	if head := r.projection.Cursor().Seq; seq > head {
+	if head := r.head(ctx); seq > head {
 		return storage.NewTooLargeResourceVersionError(uint64(seq), uint64(head), 1)
 	}
 	return err
@@ -77,12 +78,15 @@ func (r *resource) GetList(ctx context.Context, key string, opts storage.ListOpt
 		return err
 	}
 	for _, wanted := range []string{opts.ResourceVersion, fmt.Sprint(max(at, 0))} {
-		if err := r.reached(wanted); err != nil {
+		if err := r.reached(ctx, wanted); err != nil {
 			return err
 		}
 	}
 	span.From = strings.TrimPrefix(from, "/")
-	moment := r.projection.At(event.Seq(at))
+	moment, err := r.moment(ctx, event.Seq(at))
+	if err != nil {
+		return err
+	}
 	defer moment.Close()
 
 	items, last, err := r.page(ctx, moment, span, opts.Predicate)

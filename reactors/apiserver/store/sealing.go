@@ -49,9 +49,13 @@ func (s *Store) Decode(ctx context.Context, k *kind.Kind, record *projections.Re
 	if !ok {
 		return nil, fmt.Errorf("%s is sealed, but is not a Secret", record.Subject)
 	}
-	plain, err := s.vault.Open(ctx, record.Subject.String(), record.Sealed)
+	plain, forgotten, err := s.unseal(ctx, record.Subject, record.Sealed)
 	if err != nil {
 		return nil, err
+	}
+	if forgotten != 0 {
+		secret.Annotations = map[string]string{ForgottenAnnotation: forgotten.String()}
+		return secret, nil
 	}
 	var hidden confidential
 	if err := json.Unmarshal(plain, &hidden); err != nil {
@@ -59,4 +63,13 @@ func (s *Store) Decode(ctx context.Context, k *kind.Kind, record *projections.Re
 	}
 	secret.Data, secret.Annotations = hidden.Data, hidden.Annotations
 	return secret, nil
+}
+
+// unseal gives the plaintext, or else the event that gave up its key. That event counts even while the key is still there.
+func (s *Store) unseal(ctx context.Context, owner event.Subject, sealed *event.Sealed) ([]byte, event.Seq, error) {
+	plain, openErr := s.vault.Open(ctx, owner.String(), sealed)
+	if forgotten, err := s.projection.Forgotten(sealed.KeyID); forgotten != 0 || err != nil {
+		return nil, forgotten, err
+	}
+	return plain, 0, openErr
 }

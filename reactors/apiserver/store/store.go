@@ -30,17 +30,39 @@ type Store struct {
 	// BookmarkEvery is how often an idle watch is told how far it has come.
 	BookmarkEvery time.Duration
 
+	log        *events.Log
 	projection *projections.Projection
-	sequencer  *events.Sequencer
-	vault      *seal.Vault
+	// A fork has its own of these.
+	present   present
+	sequencer committer
+	vault     sealer
+	now       func() time.Time
+
+	auditing sync.Mutex
 
 	watchers sync.WaitGroup
 	closing  context.Context
 	close    context.CancelFunc
 }
 
-func newStore(projection *projections.Projection, sequencer *events.Sequencer, vault *seal.Vault) *Store {
-	s := &Store{BookmarkEvery: time.Minute, projection: projection, sequencer: sequencer, vault: vault}
+// present is the state that writes start from.
+type present interface {
+	View() *view.View
+	Get(event.Subject) (*projections.Record, error)
+}
+
+type committer interface {
+	Commit(context.Context, events.Proposal) (event.Seq, error)
+}
+
+type sealer interface {
+	Seal(ctx context.Context, owner string, plain []byte) (*event.Sealed, error)
+	Open(ctx context.Context, owner string, sealed *event.Sealed) ([]byte, error)
+	Destroy(ctx context.Context, keyID string) error
+}
+
+func newStore(log *events.Log, projection *projections.Projection, sequencer *events.Sequencer, vault *seal.Vault) *Store {
+	s := &Store{BookmarkEvery: time.Minute, log: log, projection: projection, present: projection, sequencer: sequencer, vault: vault, now: time.Now}
 	s.closing, s.close = context.WithCancel(context.Background())
 	return s
 }
@@ -52,7 +74,7 @@ func (s *Store) shutDown() {
 }
 
 // View is the current state. It holds every acknowledged write.
-func (s *Store) View() *view.View { return s.projection.View() }
+func (s *Store) View() *view.View { return s.present.View() }
 
 // Projection is what the store reads from.
 func (s *Store) Projection() *projections.Projection { return s.projection }
@@ -89,8 +111,8 @@ func (r *resource) subject(key string) (event.Subject, error) {
 
 func (*resource) Versioner() storage.Versioner { return storage.APIObjectVersioner{} }
 
-func (r *resource) GetCurrentResourceVersion(context.Context) (uint64, error) {
-	return uint64(r.projection.Cursor().Seq), nil
+func (r *resource) GetCurrentResourceVersion(ctx context.Context) (uint64, error) {
+	return uint64(r.head(ctx)), nil
 }
 
 func (r *resource) Stats(context.Context) (storage.Stats, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -20,26 +19,7 @@ const (
 	maxTransaction = 32 << 20
 )
 
-// Origin is who makes a write, and why.
-type Origin struct {
-	Actor    string
-	Request  *event.Request
-	Decision *event.Decision
-	// Type overrides the event type that follows from the kind and the change.
-	Type, Reason string
-	Cause        event.Seq
-	Notices      []event.Notice
-}
-
-type (
-	originKey      struct{}
-	transactionKey struct{}
-)
-
-// WithOrigin attributes the writes made with the returned context. Writes to one object under one origin become one event.
-func WithOrigin(ctx context.Context, origin *Origin) context.Context {
-	return context.WithValue(ctx, originKey{}, origin)
-}
+type transactionKey struct{}
 
 // Guard makes the transaction in ctx commit only if an object is still at a version. Outside one, it does nothing.
 func Guard(ctx context.Context, guard event.Guard) {
@@ -59,6 +39,9 @@ func (s *Store) Atomically(ctx context.Context, work func(context.Context) error
 func (s *Store) Transact(ctx context.Context, work func(context.Context) error) (event.Seq, error) {
 	if ctx.Value(transactionKey{}) != nil {
 		return 0, work(ctx)
+	}
+	if _, past := PastOf(ctx); past {
+		return 0, errors.New("the past is read-only")
 	}
 	for {
 		tx := &transaction{Store: s, known: map[event.Subject]*version{}}
@@ -119,7 +102,7 @@ func (tx *transaction) read(ctx context.Context, k *kind.Kind, s event.Subject) 
 		}
 		return k.Decode(v.encoded)
 	}
-	record, err := tx.projection.Get(s)
+	record, err := tx.present.Get(s)
 	if err != nil {
 		return nil, err
 	}
@@ -142,9 +125,9 @@ func (tx *transaction) read(ctx context.Context, k *kind.Kind, s event.Subject) 
 }
 
 // add appends a write, or folds it into the last if that was to the same object for the same reason.
-func (tx *transaction) add(ctx context.Context, w *write) error {
-	if w.origin, _ = ctx.Value(originKey{}).(*Origin); w.origin == nil {
-		return fmt.Errorf("a write to %s has no origin", w.subject)
+func (tx *transaction) add(ctx context.Context, w *write) (err error) {
+	if w.origin, err = originOf(ctx, w.subject); err != nil {
+		return err
 	}
 	if w.op == event.Note {
 		tx.writes = append(tx.writes, w)
@@ -175,7 +158,7 @@ func (s *Store) Note(ctx context.Context, k *kind.Kind, obj kind.Object) error {
 		if entry == nil || entry.Object.GetUID() != obj.GetUID() {
 			return nil
 		}
-		if origin, ok := ctx.Value(originKey{}).(*Origin); ok && entry.Repeats(origin.Type, clip(origin.Reason), time.Now()) {
+		if origin, ok := ctx.Value(originKey{}).(*Origin); ok && entry.Repeats(origin.Type, clip(origin.Reason), s.now()) {
 			return nil
 		}
 		return tx.add(ctx, &write{op: event.Note, kind: k, subject: entry.Subject, object: entry.Object})

@@ -29,14 +29,16 @@ func (r *resource) Watch(ctx context.Context, key string, opts storage.ListOptio
 		initial, w.markInitialEnd = *opts.SendInitialEvents, opts.Predicate.AllowWatchBookmarks
 	}
 	if initial {
-		w.initial = r.projection.At(0)
+		if w.initial, err = r.moment(ctx, 0); err != nil {
+			return nil, err
+		}
 		w.after = w.initial.Seq
 		if after > w.after {
 			w.initial.Close()
 			return nil, storage.NewTooLargeResourceVersionError(uint64(after), uint64(w.after), 1)
 		}
 	} else if after == 0 {
-		w.after = r.projection.Cursor().Seq
+		w.after = r.head(ctx)
 	}
 	ctx, w.stop = context.WithCancel(ctx)
 	r.watchers.Go(func() { w.run(ctx) })
@@ -106,8 +108,11 @@ func (w *watcher) follow(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if past, ok := PastOf(ctx); ok && through >= past.Seq {
+			through, more = max(past.Seq, w.after), nil // there, nothing more ever happens
+		}
 		for _, change := range changes {
-			if !w.span.Contains(change.Subject.String()) {
+			if change.Version > through || !w.span.Contains(change.Subject.String()) {
 				continue
 			}
 			if err := w.relay(ctx, change); err != nil {

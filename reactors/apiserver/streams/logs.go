@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"wake/reactors/apiserver/store"
 )
 
 // Logs is the log subresource.
@@ -42,6 +44,11 @@ func (l Logs) Get(ctx context.Context, name string, obj runtime.Object) (runtime
 	query, err := queryparams.Convert(options)
 	if err != nil {
 		return nil, fmt.Errorf("encoding the log options: %w", err)
+	}
+	if past, ok := store.PastOf(ctx); ok {
+		if err := askForPast(query, pod, container, options.Previous, past.Until); err != nil {
+			return nil, err
+		}
 	}
 	return &logStream{
 		transport: l.transport(pod.Spec.NodeName), url: location("logs", pod, container, query).String(), follow: options.Follow,

@@ -5,7 +5,6 @@
 package looptest
 
 import (
-	"slices"
 	"testing"
 	"time"
 
@@ -23,28 +22,17 @@ type World struct {
 	// Refuse, if set, is asked about each of the reactors' changes.
 	Refuse func(loop.Change) error
 
-	t        testing.TB
-	reactors []loop.Reactor
-	due      []job
-	timers   map[job]time.Time
-}
-
-type job struct {
-	reactor int
-	key     loop.Key
+	t      testing.TB
+	agenda *loop.Agenda
 }
 
 // New starts an empty cluster that runs these reactors.
 func New(t testing.TB, reactors ...loop.Reactor) *World {
 	w := &World{
 		Now: time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC), View: view.Empty(),
-		t: t, reactors: reactors, timers: map[job]time.Time{},
+		t: t, agenda: loop.NewAgenda(reactors...),
 	}
-	for i, r := range reactors {
-		for _, key := range r.Initial {
-			w.enqueue(job{i, key})
-		}
-	}
+	w.agenda.Begin()
 	return w
 }
 
@@ -58,14 +46,13 @@ func (w *World) Since(seq event.Seq) []*event.Event { return w.Log[seq:] }
 func (w *World) Input(key loop.Key) loop.Input { return loop.Input{View: w.View, Key: key, Now: w.Now} }
 
 // Due counts the keys that wait to be run.
-func (w *World) Due() int { return len(w.due) }
+func (w *World) Due() int { return w.agenda.Due() }
 
 // Step runs the nth waiting key, and commits its decision.
 func (w *World) Step(n int) {
 	w.t.Helper()
-	j := w.due[n]
-	w.due = slices.Delete(w.due, n, n+1)
-	r, in := w.reactors[j.reactor], w.Input(j.key)
+	j, r := w.agenda.Take(n)
+	in := w.Input(j.Key)
 	d := r.Decide(in)
 	if len(d.Changes) > loop.MaxChanges {
 		w.t.Fatalf("%s made %d changes in one decision", r.Name, len(d.Changes))
@@ -83,19 +70,13 @@ func (w *World) Step(n int) {
 	for _, c := range d.Changes {
 		w.apply("wake:"+r.Name, in.View, c)
 	}
-	if w.View.Seq() != before {
-		w.enqueue(j)
-	}
-	delete(w.timers, j)
-	if !d.WakeAt.IsZero() {
-		w.timers[j] = d.WakeAt
-	}
+	w.agenda.Done(j, loop.Outcome{Again: w.View.Seq() != before, WakeAt: d.WakeAt})
 }
 
 // Settle runs the reactors until none has a key waiting, and fails the test if they never stop.
 func (w *World) Settle() {
 	w.t.Helper()
-	for steps := 0; len(w.due) > 0; steps++ {
+	for steps := 0; w.Due() > 0; steps++ {
 		if steps > 20_000 {
 			w.t.Fatalf("the reactors do not converge; the last event is %s on %s", w.Event(w.View.Seq()).Type, w.Event(w.View.Seq()).Subject)
 		}
@@ -106,34 +87,5 @@ func (w *World) Settle() {
 // Advance moves the clock, and makes the keys whose time has come wait to be run.
 func (w *World) Advance(d time.Duration) {
 	w.Now = w.Now.Add(d)
-	var woken []job
-	for j, at := range w.timers {
-		if !at.After(w.Now) {
-			woken = append(woken, j)
-			delete(w.timers, j)
-		}
-	}
-	slices.SortFunc(woken, func(a, b job) int {
-		if a.reactor != b.reactor {
-			return a.reactor - b.reactor
-		}
-		return a.key.Compare(b.key)
-	})
-	for _, j := range woken {
-		w.enqueue(j)
-	}
-}
-
-func (w *World) enqueue(j job) {
-	if !slices.Contains(w.due, j) {
-		w.due = append(w.due, j)
-	}
-}
-
-func (w *World) trigger(c view.Change) {
-	for i, r := range w.reactors {
-		for _, key := range r.Keys(w.View, c) {
-			w.enqueue(job{i, key})
-		}
-	}
+	w.agenda.Reach(w.Now)
 }

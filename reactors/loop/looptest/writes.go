@@ -245,7 +245,7 @@ func (w *World) append(actor string, c loop.Change, op event.Op) {
 	}
 	w.Log, w.View = append(w.Log, ev), editor.Done(seq)
 	if changed {
-		w.trigger(change)
+		w.agenda.Observe(w.View, []view.Change{change})
 	}
 }
 

@@ -1,0 +1,99 @@
+package deputy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	kjson "sigs.k8s.io/json"
+
+	"wake/schemas/kind"
+)
+
+// applying gives the intent of `kubectl apply` with a manifest.
+func applying(catalog *kind.Catalog, manifest json.RawMessage) (intent, error) {
+	var obj unstructured.Unstructured
+	if err := obj.UnmarshalJSON(manifest); err != nil {
+		return intent{}, errors.New("it is not an object with an apiVersion and a kind")
+	}
+	gvk := obj.GroupVersionKind()
+	k := catalog.ByKind(gvk.GroupKind())
+	switch {
+	case k == nil || k.GVK != gvk:
+		return intent{}, fmt.Errorf("the cluster stores no kind %s in %s", gvk.Kind, gvk.GroupVersion())
+	case obj.GetName() == "":
+		return intent{}, fmt.Errorf("the %s has no metadata.name", gvk.Kind)
+	case !k.Namespaced:
+		obj.SetNamespace("")
+	case obj.GetNamespace() == "":
+		return intent{}, fmt.Errorf("%s %s has no metadata.namespace", gvk.Kind, obj.GetName())
+	}
+	applied, err := withLastApplied(&obj)
+	return intent{kind: k, subject: k.SubjectOf(&obj), updateVerb: "patch", next: func(_ context.Context, current kind.Object) (kind.Object, error) {
+		next, err := merged(k, applied, current)
+		if err != nil {
+			return nil, apierrors.NewBadRequest(fmt.Sprintf("%s %q: %v", k.GVK.Kind, obj.GetName(), err))
+		}
+		return next, nil
+	}}, err
+}
+
+// withLastApplied encodes a manifest with a copy of itself in the annotation from which the next apply learns what to remove.
+func withLastApplied(obj *unstructured.Unstructured) ([]byte, error) {
+	path := []string{"metadata", "annotations"}
+	found, _, _ := unstructured.NestedFieldNoCopy(obj.Object, path...) // the name shows that metadata is a map
+	annotations, ok := found.(map[string]any)
+	if !ok && found != nil {
+		return nil, errors.New("metadata.annotations is not a map")
+	} else if !ok {
+		annotations = map[string]any{}
+		obj.Object[path[0]].(map[string]any)[path[1]] = annotations
+	}
+	delete(annotations, corev1.LastAppliedConfigAnnotation)
+	itself, err := obj.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	annotations[corev1.LastAppliedConfigAnnotation] = string(itself)
+	return obj.MarshalJSON()
+}
+
+// merged gives what a three-way merge of a manifest makes of an object, which may be nil.
+func merged(k *kind.Kind, manifest []byte, current kind.Object) (kind.Object, error) {
+	if current == nil {
+		return decodeStrictly(k, manifest)
+	}
+	live, liveErr := k.Encode(current)
+	structure, structureErr := strategicpatch.NewPatchMetaFromStruct(k.New())
+	if err := errors.Join(liveErr, structureErr); err != nil {
+		return nil, err
+	}
+	last := []byte(current.GetAnnotations()[corev1.LastAppliedConfigAnnotation])
+	patch, err := strategicpatch.CreateThreeWayMergePatch(last, manifest, live, structure, true)
+	if err != nil {
+		return nil, err
+	}
+	patched, err := strategicpatch.StrategicMergePatchUsingLookupPatchMeta(live, patch, structure)
+	if err != nil {
+		return nil, err
+	}
+	next, err := decodeStrictly(k, patched)
+	if err == nil && next.GetResourceVersion() != current.GetResourceVersion() {
+		return nil, errors.New("it has been modified since the manifest's metadata.resourceVersion")
+	}
+	return next, err
+}
+
+func decodeStrictly(k *kind.Kind, encoded []byte) (kind.Object, error) {
+	obj := k.New()
+	unknown, err := kjson.UnmarshalStrict(encoded, obj)
+	if err == nil && len(unknown) > 0 {
+		err = fmt.Errorf("strict decoding error: %w", unknown[0])
+	}
+	return obj, err
+}

@@ -1,0 +1,56 @@
+package loop
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"wake/schemas/event"
+)
+
+// Outcome says when a key is to be run again, even if nothing else changes.
+type Outcome struct {
+	Again  bool
+	WakeAt time.Time
+}
+
+// React makes one decision and commits it or, if a change is refused, what is left of it.
+func (r Reactor) React(ctx context.Context, in Input, committer Committer) (Outcome, error) {
+	d := r.Decide(in)
+	if len(d.Changes) == 0 {
+		return Outcome{WakeAt: d.WakeAt}, nil
+	}
+	record, err := r.Record(in, d)
+	for err == nil {
+		var last event.Seq
+		if last, err = committer.Commit(ctx, Submission{Actor: "wake:" + r.Name, Record: record, Changes: d.Changes, Guards: d.Guards}); err == nil {
+			return Outcome{Again: last != 0, WakeAt: d.WakeAt}, nil
+		}
+		if refusal, refused := errors.AsType[*Refusal](err); refused && d.Changes[refusal.Index].Verb != VerbNote {
+			slog.Debug("a change was refused", "reactor", r.Name, "object", d.Changes[refusal.Index].Subject(), "error", refusal.Err)
+			d, err = Refused(in, d, refusal), nil
+		}
+	}
+	return Outcome{}, err
+}
+
+// Record is what a decision's events say of it: enough to make it again, and to tell whether the result differs.
+func (r Reactor) Record(in Input, d Decision) (*event.Decision, error) {
+	digest := sha256.New()
+	encoder := json.NewEncoder(digest)
+	for _, change := range d.Changes {
+		if err := errors.Join(encoder.Encode(change.Subject()), encoder.Encode(change)); err != nil {
+			return nil, fmt.Errorf("encoding the change to %s: %w", change.Subject(), err)
+		}
+	}
+	return &event.Decision{
+		Reactor: r.Name, Version: r.Version, Key: in.Key.String(), View: in.View.Seq(), Time: metav1.NewMicroTime(in.Now),
+		Digest: event.Hash(digest.Sum(nil)),
+	}, nil
+}
