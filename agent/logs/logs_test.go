@@ -120,7 +120,7 @@ func TestAFollowerSeesEachLineAcrossRotationsAndThenTheEnd(t *testing.T) {
 
 func TestARunContinuesAfterARestartAndOnlyThePreviousIsKept(t *testing.T) {
 	s := newStore(t)
-	attempt := func(n int32) Run { return Run{web.Pod, web.Container, n} }
+	attempt := func(n int32) Run { return Run{Pod: web.Pod, Container: web.Container, Attempt: n} }
 	for _, n := range []int32{0, 1, 2, 2} {
 		w := begin(t, s, attempt(n))
 		say(t, w.Stdout(), numbers(int(n), int(n)))

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
+	"wake/schemas/core"
 	"wake/schemas/event"
 )
 
@@ -42,6 +43,9 @@ func (c *Caller) Forget() { clear(c.verdicts) }
 
 // May reports whether the caller has a right.
 func (c *Caller) May(ctx context.Context, r Right) bool {
+	if r.Resource == core.Namespaces.Resource() {
+		r.Namespace = r.Name // as in the API, where a namespace's own bindings cover it
+	}
 	allowed, known := c.verdicts[r]
 	if !known {
 		gr := schema.ParseGroupResource(r.Resource)
