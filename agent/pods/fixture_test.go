@@ -171,7 +171,9 @@ func (f *fixture) start() {
 	go func() { done <- supervisor.Run(ctx) }()
 	f.supervisor, f.stop = supervisor, sync.OnceFunc(func() {
 		cancel()
-		must(f.t, <-done)
+		if err := <-done; err != nil {
+			f.t.Error(err)
+		}
 	})
 }
 

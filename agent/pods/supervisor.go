@@ -84,6 +84,9 @@ func New(config Config, node *corev1.Node) *Supervisor {
 // Run adopts what an earlier agent left, and follows the cluster until ctx ends. The containers stay.
 func (s *Supervisor) Run(ctx context.Context) error {
 	left, err := s.survey(ctx)
+	if ctx.Err() != nil {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
