@@ -2,6 +2,7 @@ package delta_test
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -54,5 +55,35 @@ func TestFieldsNamesWhatChanged(t *testing.T) {
 	}
 	if _, err := delta.Fields([]byte("[]"), nil); err == nil {
 		t.Error("a list passed for an object")
+	}
+}
+
+func TestALineageFindsTheVersionThatSetEachField(t *testing.T) {
+	var versions []delta.Object
+	for _, manifest := range []string{
+		``,
+		`back: 1, kept: 1, grew: x, ports: [{port: 80, protocol: TCP}]`,
+		`back: 2, kept: 1, grew: {}, ports: [{name: http, port: 80, protocol: TCP}]`,
+		`back: 1, kept: 1, grew: {a: 1}, ports: [{name: tls, port: 443}, {name: http, port: 80, protocol: TCP}, {name: old}]`,
+		`back: 1, kept: 1, grew: {a: 1}, ports: [{name: http, port: 81, protocol: TCP}, {name: tls, port: 443}]`,
+	} {
+		object, err := delta.Parse(stored(t, manifest))
+		if err != nil {
+			t.Fatal(err)
+		}
+		versions = append(versions, object)
+	}
+	lineage, got := delta.Trace(versions[4]), map[string]int{}
+	for version := 4; !lineage.Done(); version-- {
+		for _, i := range lineage.Back(versions[version-1]) {
+			got[lineage.Fields[i].Path] = version
+		}
+	}
+	want := map[string]int{
+		"back": 3, "kept": 1, "grew.a": 3, "ports[name=tls].name": 3, "ports[name=tls].port": 3,
+		"ports[name=http].name": 2, "ports[name=http].port": 4, "ports[name=http].protocol": 1,
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -18,6 +18,7 @@ var (
 		"deployment.kubernetes.io/desired-replicas",
 		"deployment.kubernetes.io/max-replicas",
 		"endpoints.kubernetes.io/last-change-trigger-time",
+		"wake/answered",
 	}
 )
 
