@@ -1,0 +1,145 @@
+// Package rollout tells the story of a workload's rollouts, from the log alone.
+//
+// A rollout is a request that changed a template, and all that names it as a cause, directly or not (events.go). An
+// index of each workload's turns finds it, so its cost follows its own size. Its replay adds what bore on it from
+// outside (asides.go), lays each pod's life out in stages (pod.go), and shares out the time (spent.go).
+// What differs between kinds of workload is in workload.go.
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"wake/projections"
+	"wake/schemas/event"
+	"wake/schemas/report"
+)
+
+// Workload is the history of one name, up to the moment at which it was opened.
+type Workload struct {
+	log     *projections.Projection
+	subject event.Subject
+	head    event.Seq
+	read    func([]byte) (state, error)
+	mayRead func(event.Subject) bool
+}
+
+// Open starts on a workload that the caller may read. mayRead says what else they may.
+func Open(log *projections.Projection, subject event.Subject, mayRead func(event.Subject) bool) (*Workload, error) {
+	read, ok := kinds[subject.Resource]
+	if !ok {
+		return nil, apierrors.NewBadRequest(subject.Resource + " have no rollouts; name a Deployment")
+	}
+	return &Workload{log: log, subject: subject, head: log.Cursor().Seq, read: read, mayRead: mayRead}, nil
+}
+
+func (w *Workload) after(seq event.Seq) projections.Query {
+	return projections.Query{Subject: w.subject, After: seq, Through: w.head}
+}
+
+func notFound(format string, args ...any) error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{
+		Status: metav1.StatusFailure, Code: http.StatusNotFound, Reason: metav1.StatusReasonNotFound, Message: fmt.Sprintf(format, args...),
+	}}
+}
+
+// Rollout is one of a workload's.
+type Rollout struct {
+	report.Rollout
+
+	*Workload
+	// start is the reactor's answer to request, and began is the workload then.
+	request, start *event.Event
+	began          state
+}
+
+// All yields every rollout, oldest first. An error is the last thing yielded.
+func (w *Workload) All() iter.Seq2[*Rollout, error] {
+	return func(yield func(*Rollout, error) bool) {
+		for after := event.Seq(0); ; {
+			r, err := w.first(w.log.Turns(w.after(after)))
+			if (r == nil && err == nil) || !yield(r, err) || err != nil {
+				return
+			}
+			after = r.start.ID
+		}
+	}
+}
+
+// Choice picks a rollout by its revision, or by its request. The zero value picks the latest.
+type Choice struct {
+	Revision uint64
+	Request  event.Seq
+}
+
+// Find gives the chosen rollout. If the name was used again and several had that revision, it gives the latest of them.
+func (w *Workload) Find(c Choice) (*Rollout, error) {
+	backwards := w.after(0)
+	backwards.NewestFirst = true
+	latest, err := w.first(w.log.Turns(backwards))
+	switch {
+	case err != nil:
+		return nil, err
+	case latest == nil:
+		return nil, notFound("%s has had no rollout", w.subject)
+	case c.Request != 0:
+		r, err := w.first(w.log.Turns(w.after(c.Request)))
+		if err == nil && (r == nil || r.request.ID != c.Request) {
+			return nil, notFound("event %d began no rollout of %s", c.Request, w.subject)
+		}
+		return r, err
+	case c.Revision != 0:
+		r, err := w.first(w.log.Starts(backwards, c.Revision))
+		if err == nil && r == nil {
+			return nil, notFound("%s has had no revision %d; its latest is %d", w.subject, c.Revision, latest.Revision)
+		}
+		return r, err
+	}
+	return latest, nil
+}
+
+// first gives the rollout of the first start among turns, or nil.
+func (w *Workload) first(turns iter.Seq2[projections.Turn, error]) (*Rollout, error) {
+	start, err := firstStart(turns)
+	if err != nil || start == 0 {
+		return nil, err
+	}
+	r := &Rollout{Workload: w}
+	if r.start, r.began, err = w.version(start); err != nil {
+		return nil, err
+	}
+	if r.request, err = w.requestOf(r.start); err != nil {
+		return nil, err
+	}
+	r.Rollout = report.Rollout{Subject: w.subject, UID: r.start.UID, Revision: r.began.revision, Images: r.began.images, Request: stepOf(r.request)}
+	return r, r.conclude()
+}
+
+func firstStart(turns iter.Seq2[projections.Turn, error]) (event.Seq, error) {
+	for turn, err := range turns {
+		if err != nil || turn.Type == event.RolloutStarted {
+			return turn.Seq, err
+		}
+	}
+	return 0, nil
+}
+
+// version reads an event that wrote the workload.
+func (w *Workload) version(seq event.Seq) (*event.Event, state, error) {
+	ev, err := w.log.Event(seq)
+	if err != nil {
+		return nil, state{}, err
+	}
+	s, err := w.read(ev.Data.Object)
+	return ev, s, err
+}
+
+// requestOf finds the change of template that a reactor's turn answers.
+func (w *Workload) requestOf(turn *event.Event) (*event.Event, error) {
+	return w.log.Event(cmp.Or(turn.Cause, turn.ID))
+}
