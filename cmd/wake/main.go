@@ -32,6 +32,8 @@ func main() {
 	}
 	root.AddCommand(
 		atCommand(),
+		blameCommand(),
+		diffCommand(),
 		downCommand(),
 		exportCommand(),
 		forgetCommand(),
@@ -40,6 +42,7 @@ func main() {
 		logCommand(),
 		pauseCommand(),
 		planCommand(),
+		replayCommand(),
 		restoreCommand(),
 		subscribeCommand(),
 		subscriptionsCommand(),
@@ -48,7 +51,7 @@ func main() {
 		verifyCommand(),
 		versionCommand(),
 	)
-	err := root.Execute()
+	cmd, err := root.ExecuteC()
 	if code, ok := errors.AsType[exitCode](err); ok {
 		os.Exit(int(code))
 	} else if err != nil {
@@ -56,9 +59,15 @@ func main() {
 		for line := range strings.SplitSeq(err.Error(), "\n") {
 			fmt.Fprintln(os.Stderr, terminal.Printable(line))
 		}
+		if cmd.Annotations[answersWithOne] != "" {
+			os.Exit(2)
+		}
 		os.Exit(1)
 	}
 }
+
+// answersWithOne annotates a command for which exit code 1 is an answer, so that its errors exit with 2.
+const answersWithOne = "answersWithOne"
 
 // interruptible runs a command with a context that the first SIGINT or SIGTERM ends. A second ends the process.
 func interruptible(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {

@@ -74,7 +74,7 @@ func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Brok
 	if err != nil {
 		return err
 	}
-	past := &history.Service{Store: st, Projection: st.Projection(), Catalog: schemas.Builtin, Authorizer: api.Authorizer()}
+	past := &history.Service{Store: st, Projection: st.Projection(), Catalog: schemas.Builtin, Authorizer: api.Authorizer(), Reactors: s.reactors()}
 	writes := &deputy.Service{Store: st, API: api, Catalog: schemas.Builtin, Reactors: s.reactors()}
 	api.Mount(past.Routes())
 	api.Mount(writes.Routes())

@@ -4,12 +4,14 @@ package history
 
 import (
 	"net/http"
+	"sync/atomic"
 
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"wake/projections"
 	"wake/reactors/apiserver/caller"
 	"wake/reactors/apiserver/store"
+	"wake/reactors/loop"
 	"wake/schemas/kind"
 	"wake/schemas/report"
 )
@@ -20,6 +22,10 @@ type Service struct {
 	Projection *projections.Projection
 	Catalog    *kind.Catalog
 	Authorizer authorizer.Authorizer
+	// Reactors make recorded decisions again.
+	Reactors []loop.Reactor
+
+	checks atomic.Int32 // under way
 }
 
 // Routes gives a handler for each path.
@@ -30,5 +36,12 @@ func (s *Service) Routes() map[string]http.Handler {
 		report.MomentRoute: caller.JSON(s.Authorizer, http.MethodGet, s.moment),
 		report.VerifyRoute: caller.Handler(s.Authorizer, http.MethodGet, s.verify),
 		report.EventsRoute: caller.Handler(s.Authorizer, http.MethodGet, s.events),
+
+		report.BlameRoute:        caller.JSON(s.Authorizer, http.MethodGet, s.blame),
+		report.CheckRoute:        caller.Handler(s.Authorizer, http.MethodGet, s.check),
+		report.DiffRoute:         caller.Handler(s.Authorizer, http.MethodGet, s.diff),
+		report.ReplayRoute:       caller.JSON(s.Authorizer, http.MethodGet, s.replay),
+		report.ReplayEventsRoute: caller.Handler(s.Authorizer, http.MethodGet, s.replayEvents),
+		report.RolloutsRoute:     caller.Handler(s.Authorizer, http.MethodGet, s.rollouts),
 	}
 }

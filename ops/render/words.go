@@ -1,0 +1,38 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"wake/schemas/event"
+)
+
+// objectName names an object without its group and namespace.
+func objectName(s event.Subject) string {
+	resource, _, _ := strings.Cut(s.Resource, ".")
+	return resource + "/" + s.Name
+}
+
+func typeName(eventType string) string { return strings.TrimPrefix(eventType, event.TypePrefix) }
+
+// counted gives a number with a noun whose plural ends in s.
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// elapsed gives a length of time with about three digits.
+func elapsed(d time.Duration) string {
+	switch {
+	case d < 10*time.Millisecond:
+		return fmt.Sprintf("%.1fms", d.Seconds()*1000)
+	case d < time.Second:
+		return fmt.Sprintf("%dms", d.Milliseconds())
+	case d < time.Minute:
+		return fmt.Sprintf("%.2fs", d.Seconds())
+	}
+	return d.Round(time.Second).String()
+}

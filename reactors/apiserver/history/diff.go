@@ -1,0 +1,87 @@
+package history
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"wake/projections/compare"
+	"wake/reactors/apiserver/caller"
+	"wake/schemas/coordination"
+	"wake/schemas/core"
+	"wake/schemas/event"
+	"wake/schemas/report"
+)
+
+func (s *Service) past() compare.Past {
+	return compare.Past{Log: s.Projection, Catalog: s.Catalog, Unseal: s.Store.Decode}
+}
+
+// diff answers with what differs between two moments, as JSON Lines.
+func (s *Service) diff(w http.ResponseWriter, r *http.Request, c *caller.Caller) error {
+	ctx, p := r.Context(), caller.ParamsOf(r)
+	scope, fromWhen, toWhen := p.Scope(s.Catalog), p.When("from"), p.When("to")
+	if fromWhen == nil {
+		p.Check("from", errors.New("it is required"))
+	}
+	if err := p.Done(); err != nil {
+		return err
+	}
+	allowed, forbidden, err := s.split(ctx, c, scope)
+	if err != nil {
+		return err
+	}
+	from, err := s.Projection.Resolve(*fromWhen)
+	to := s.Projection.Cursor().Seq
+	if err == nil && toWhen != nil {
+		to, err = s.Projection.Resolve(*toWhen)
+	}
+	if err == nil && scope.Name != "" {
+		err = s.requireKnown(scope)
+	}
+	if err != nil {
+		return err
+	}
+	out := json.NewEncoder(w)
+	tell := func(d *report.Difference) error { return out.Encode(d) }
+	caller.Lines(w, r, func() error {
+		for _, part := range allowed {
+			if err := s.past().Diff(ctx, part, from, to, tell); err != nil {
+				return fmt.Errorf("comparing %s: %w", part.Resource, err)
+			}
+		}
+		for _, part := range forbidden {
+			if err := tell(&report.Difference{Resource: part.Resource, Namespace: part.Namespace, Change: report.ResourceForbidden}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return nil
+}
+
+// split divides a scope by resource, into what the caller may and may not read. If they may read none, it is Forbidden.
+func (s *Service) split(ctx context.Context, c *caller.Caller, scope event.Subject) (allowed, forbidden []event.Subject, err error) {
+	if err := c.RequireScope(ctx, s.Catalog, scope); err != nil || scope.Resource != "" {
+		return []event.Subject{scope}, nil, err
+	}
+	for _, k := range s.Catalog.All() {
+		switch part := k.Subject(scope.Namespace, ""); {
+		case k == core.Events.Kind, k == coordination.Leases.Kind: // bookkeeping as a whole, unless asked for
+		case !k.Namespaced && scope.Namespace != "":
+		case c.MayList(ctx, part):
+			allowed = append(allowed, part)
+		default:
+			forbidden = append(forbidden, part)
+		}
+	}
+	if len(allowed) == 0 {
+		return nil, nil, c.Require(ctx, caller.Everything)
+	}
+	slices.SortFunc(allowed, event.Subject.Compare)
+	slices.SortFunc(forbidden, event.Subject.Compare)
+	return allowed, forbidden, nil
+}
