@@ -82,7 +82,7 @@ func (r *exportReader) read(line []byte) error {
 	}
 	m := &Message{NATSSubject: members.NATSSubject, Body: append(line[:mark:mark], '}'), Hash: members.Hash}
 	if event.HashMessage(m.NATSSubject, m.Body) != m.Hash {
-		return errors.New("its event has been changed: the hash does not match")
+		return errors.New("its event has been changed or reformatted: the hash does not match")
 	}
 	if err := json.Unmarshal(m.Body, &m.Event); err != nil {
 		return fmt.Errorf("it is not an event: %w", err)

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,6 +26,9 @@ If any write would be refused, none is made.`,
 	}
 	connect, output := connectionFlags(cmd), outputFlag(cmd, "json prints the result as one document")
 	cmd.RunE = interruptible(func(ctx context.Context, args []string) error {
+		if q.To == "" {
+			return errors.New("--to is required; `wake log KIND/NAME` lists the moments to choose from")
+		}
 		c, err := connect()
 		if err != nil {
 			return err
@@ -40,6 +44,5 @@ If any write would be refused, none is made.`,
 	flags.StringVar(&q.To, "to", "", "`WHEN` to go back to: a sequence, an RFC 3339 time, or an age such as 10m")
 	flags.BoolVar(&q.WithConfig, "with-config", false, "first restore the ConfigMaps and Secrets that it used then")
 	flags.BoolVar(&q.DryRun, "dry-run", false, "say what would be written, and write nothing")
-	cmd.MarkFlagsOneRequired("to")
 	return cmd
 }

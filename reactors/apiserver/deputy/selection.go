@@ -186,7 +186,7 @@ func (s *selection) aftermath(writes []report.Write) (caveats []report.Caveat) {
 			say("its containers keep the environment that they started with, until they are restarted")
 		}
 		for _, v := range past.pod().Spec.Volumes {
-			if v.ConfigMap == nil && v.Secret == nil && v.Projected == nil && v.DownwardAPI == nil {
+			if w.Action != report.Unchanged && v.ConfigMap == nil && v.Secret == nil && v.Projected == nil && v.DownwardAPI == nil {
 				say("the data in its volume %q is not on the log, and cannot be brought back", v.Name)
 			}
 		}
