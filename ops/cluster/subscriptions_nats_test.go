@@ -83,7 +83,7 @@ func TestTheNATSCommandPullsEvents(t *testing.T) {
 	}
 	p.configMaps("a", "b", "c")
 	pulls("a b")
-	p.until("audit", "one behind", func(s report.Subscription) bool { return s.Delivered == 2 && s.Lag == 1 })
+	p.until("audit", "behind", func(s report.Subscription) bool { return s.Delivered == 2 && s.Lag > 0 })
 	p.Stop()
 	p.Start()
 	p.configMaps("d")

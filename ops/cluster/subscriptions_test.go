@@ -28,9 +28,9 @@ func upPublisher(t *testing.T) publisher {
 		role, err := s.RbacV1().ClusterRoles().Get(t.Context(), "view", metav1.GetOptions{})
 		return err == nil && len(role.Rules) > 0
 	})
-	s.Until("the last of the standard ConfigMaps", func() bool {
-		_, err := s.CoreV1().ConfigMaps("default").Get(t.Context(), "kube-root-ca.crt", metav1.GetOptions{})
-		return err == nil
+	s.Until("the default namespace at rest", func() bool {
+		made := get(p.log("", "", client.LogQuery{}))
+		return strings.Contains(made, "ConfigMapCreated:kube-root-ca.crt") && strings.Contains(made, "EndpointSliceCreated:kubernetes")
 	})
 	return p
 }

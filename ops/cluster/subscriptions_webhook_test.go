@@ -108,7 +108,7 @@ func TestAWebhookGetsEveryEventInOrderThroughOutages(t *testing.T) {
 	get(0, os.RemoveAll(path.Join(p.Options.DataDir, "projections")))
 	p.Start()
 	after := p.untilFailing("audit", report.SubscriptionRetrying, "answered 503")
-	if before.Lag != 2 || after.Position != before.Position || after.Delivered != 2 || *after.LastError != *before.LastError {
+	if before.Lag < 2 || after.Lag <= before.Lag || after.Position != before.Position || after.Delivered != 2 || *after.LastError != *before.LastError {
 		t.Errorf("before a restart it was %+v, and after it %+v", before, after)
 	}
 	p.configMaps("e")

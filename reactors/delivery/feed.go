@@ -78,7 +78,7 @@ func (f *feed) run(ctx context.Context) {
 		f.ready()
 		if errors.Is(err, errAccessLost) {
 			_ = f.awaitAccess(ctx, true) // it fails only if ctx has ended
-			f.progress.recover()
+			f.progress.clearError()
 			pause = firstPause
 		} else if f.progress.now().Delivered > before {
 			pause = firstPause

@@ -100,8 +100,8 @@ func following(previous *report.DeliveryError, err error, now time.Time) *report
 	return &report.DeliveryError{Message: err.Error(), Since: now.UTC().Truncate(time.Second)}
 }
 
-// recover records that what failed no longer does.
-func (p *progress) recover() {
+// clearError records that what failed no longer does.
+func (p *progress) clearError() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.lastError != nil {

@@ -25,7 +25,7 @@ func (f *feed) serveQueue(ctx context.Context) (err error) {
 	if _, err := f.config.ListenNATS(); err != nil {
 		return err
 	}
-	f.progress.recover()
+	f.progress.clearError()
 	f.ready()
 
 	type queued struct {
