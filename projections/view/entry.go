@@ -1,6 +1,8 @@
 package view
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -43,6 +45,9 @@ type Marks struct {
 	Ready    event.Seq `json:"ready"`
 	Labels   event.Seq `json:"labels"`
 	Owners   event.Seq `json:"owners"`
+	// Progress and Options follow Facets too, but few objects have them, so they are 0 until the first change.
+	Progress event.Seq `json:"progress,omitempty"`
+	Options  event.Seq `json:"options,omitempty"`
 	// Deleting is the event that set deletionTimestamp, or 0.
 	Deleting event.Seq `json:"deleting,omitempty"`
 }
@@ -60,9 +65,19 @@ type Note struct {
 
 // LastNote finds the latest note of a type.
 func (f *Facts) LastNote(noteType string) (Note, bool) {
-	for i := len(f.Notes) - 1; i >= 0; i-- {
-		if f.Notes[i].Type == noteType {
-			return f.Notes[i], true
+	return f.LastNoteFunc(func(n Note) bool { return n.Type == noteType })
+}
+
+// NoteSaying finds the latest note whose reason begins with some words.
+func (f *Facts) NoteSaying(opening string) (Note, bool) {
+	return f.LastNoteFunc(func(n Note) bool { return strings.HasPrefix(n.Reason, opening) })
+}
+
+// LastNoteFunc finds the latest note that matches.
+func (f *Facts) LastNoteFunc(matches func(Note) bool) (Note, bool) {
+	for _, note := range slices.Backward(f.Notes) {
+		if matches(note) {
+			return note, true
 		}
 	}
 	return Note{}, false

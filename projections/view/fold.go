@@ -66,10 +66,12 @@ func mark(next, old *Any, ev *event.Event) {
 		*marks, next.Notes = old.Marks, old.Notes
 		is, was := next.Kind.Facets(next.Object), next.Kind.Facets(old.Object)
 		for seq, same := range map[*event.Seq]bool{
-			&marks.Spec:     alike(is.Spec, was.Spec),
+			&marks.Spec:     alike(is.Spec, was.Spec) && !resealed(next.Kind, ev),
 			&marks.Template: alike(is.Template, was.Template),
 			&marks.Scale:    alike(is.Scale, was.Scale),
 			&marks.Ready:    alike(is.Ready, was.Ready),
+			&marks.Progress: alike(is.Progress, was.Progress),
+			&marks.Options:  alike(is.Options, was.Options),
 			&marks.Labels:   maps.Equal(next.Object.GetLabels(), old.Object.GetLabels()),
 			&marks.Owners:   alike(next.Object.GetOwnerReferences(), old.Object.GetOwnerReferences()),
 		} {
@@ -81,6 +83,19 @@ func mark(next, old *Any, ev *event.Event) {
 	if marks.Deleting == 0 && next.Object.GetDeletionTimestamp() != nil {
 		marks.Deleting = id
 	}
+}
+
+// resealed reports whether a put may have changed an object's sealed data, which counts as its spec.
+// A view cannot compare that, so it takes the word of the event's type, which was chosen in the clear.
+func resealed(k *kind.Kind, ev *event.Event) bool {
+	if !k.Sealed {
+		return false
+	}
+	switch strings.TrimPrefix(ev.Type, event.TypePrefix) {
+	case event.SecretMetadataUpdated, event.Released, k.GVK.Kind + event.DeletionRequested:
+		return false
+	}
+	return true
 }
 
 // alike tries the plain comparison first because it is several times faster, and nearly always settles it.

@@ -31,15 +31,17 @@ var Deployments = kind.Define[appsv1.DeploymentList](kind.Definition[*appsv1.Dep
 		Validate:       validateDeployment,
 		ValidateUpdate: validateDeploymentUpdate,
 		ValidateStatus: validateDeploymentStatus,
-		Warn:           func(d *appsv1.Deployment) []string { return warnTemplate(&d.Spec.Template) },
+		Warn:           func(d *appsv1.Deployment) []string { return append(warnTemplate(&d.Spec.Template), warnOptions(d)...) },
 		Cells:          deploymentCells,
 		EventType:      deploymentEventType,
 		Facets: func(d *appsv1.Deployment) kind.Facets {
 			return kind.Facets{
 				Spec: &d.Spec, Template: &d.Spec.Template, Scale: d.Spec.Replicas,
-				Ready: [2]int32{d.Status.ReadyReplicas, d.Status.AvailableReplicas},
+				Ready:    [2]int32{d.Status.ReadyReplicas, d.Status.AvailableReplicas},
+				Progress: Stalled(d), Options: [2]bool{OptedIn(d, RollbackOnFailure), OptedIn(d, RestartOnConfigChange)},
 			}
 		},
+		Indexes: deploymentIndexes,
 	},
 	Columns: append([]table.Column{
 		table.Name,

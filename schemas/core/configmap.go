@@ -1,6 +1,7 @@
 package core
 
 import (
+	"crypto/sha256"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,14 +28,22 @@ var ConfigMaps = kind.Define[corev1.ConfigMapList](kind.Definition[*corev1.Confi
 		Cells: func(cm *corev1.ConfigMap, now time.Time) []any {
 			return []any{cm.Name, int64(len(cm.Data) + len(cm.BinaryData)), table.AgeOf(cm, now)}
 		},
-		Trim: func(cm *corev1.ConfigMap) {
-			if cm.Name != RootCAConfigMap {
-				cm.Data, cm.BinaryData = nil, nil
-			}
-		},
+		Facets: func(cm *corev1.ConfigMap) kind.Facets { return kind.Facets{Spec: [2]any{cm.Data, cm.BinaryData}} },
+		Trim:   trimConfigMap,
 	},
 	Columns: []table.Column{table.Name, table.Text("Data", "How many keys the ConfigMap has."), table.Age},
 })
+
+// trimConfigMap leaves a digest in the place of the data, by which a view tells an edit of it from one of metadata.
+func trimConfigMap(cm *corev1.ConfigMap) {
+	if cm.Name == RootCAConfigMap {
+		return
+	}
+	data := corev1.ConfigMap{Data: cm.Data, BinaryData: cm.BinaryData}
+	encoded, _ := data.Marshal() // it sorts the keys, and has nothing that could fail to encode
+	digest := sha256.Sum256(encoded)
+	cm.Data, cm.BinaryData = nil, map[string][]byte{"sha256": digest[:]}
+}
 
 func validateConfigMap(cm *corev1.ConfigMap) field.ErrorList {
 	root := check.Namespaced(&cm.ObjectMeta, apivalidation.NameIsDNSSubdomain)

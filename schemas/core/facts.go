@@ -1,11 +1,16 @@
 package core
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 )
 
 // RootCAConfigMap is the ConfigMap in every namespace that holds the cluster's CA.
 const RootCAConfigMap = "kube-root-ca.crt"
+
+// ExitKilled is the exit code of a container that SIGKILL ended.
+const ExitKilled = 137
 
 // PodCondition finds a pod's condition of that type, or nil.
 func PodCondition(status *corev1.PodStatus, conditionType corev1.PodConditionType) *corev1.PodCondition {
@@ -26,6 +31,14 @@ func PodReady(pod *corev1.Pod) bool {
 // PodFinished reports whether the pod has succeeded or failed, and so will never run again.
 func PodFinished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// ContainerStatuses are those of a pod's init containers and then of its others. Callers do not change the slice.
+func ContainerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
+	if len(pod.Status.InitContainerStatuses) == 0 {
+		return pod.Status.ContainerStatuses
+	}
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 }
 
 // IsSidecar reports whether an init container keeps running beside the pod's other containers.

@@ -37,7 +37,7 @@ var Pods = kind.Define[corev1.PodList](kind.Definition[*corev1.Pod]{
 		EventType:      podEventType,
 		Node:           func(pod *corev1.Pod) string { return pod.Spec.NodeName },
 		Facets: func(pod *corev1.Pod) kind.Facets {
-			return kind.Facets{Spec: &pod.Spec, Ready: [2]bool{PodReady(pod), PodFinished(pod)}}
+			return kind.Facets{Spec: &pod.Spec, Ready: [2]bool{PodReady(pod), PodFinished(pod)}, Progress: podRuns(pod)}
 		},
 		Indexes: podIndexes,
 	},
@@ -108,6 +108,16 @@ func podFields(pod *corev1.Pod) fields.Set {
 		"status.podIP":             pod.Status.PodIP,
 		"status.nominatedNodeName": pod.Status.NominatedNodeName,
 	}
+}
+
+// podRuns changes whenever one of a pod's containers starts.
+func podRuns(pod *corev1.Pod) (ids []string) {
+	for _, status := range ContainerStatuses(pod) {
+		if status.ContainerID != "" {
+			ids = append(ids, status.ContainerID)
+		}
+	}
+	return ids
 }
 
 func podEventType(pod, old *corev1.Pod) string {

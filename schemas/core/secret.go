@@ -1,8 +1,10 @@
 package core
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
+	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"wake/schemas/check"
+	"wake/schemas/event"
 	"wake/schemas/kind"
 	"wake/schemas/table"
 )
@@ -27,6 +30,7 @@ var Secrets = kind.Define[corev1.SecretList](kind.Definition[*corev1.Secret]{
 		Validate:       validateSecret,
 		ValidateUpdate: validateSecretUpdate,
 		Warn:           warnSecret,
+		EventType:      secretEventType,
 		Fields:         func(s *corev1.Secret) fields.Set { return fields.Set{"type": string(s.Type)} },
 		Cells: func(s *corev1.Secret, now time.Time) []any {
 			return []any{s.Name, string(s.Type), int64(len(s.Data)), table.AgeOf(s, now)}
@@ -97,6 +101,13 @@ func validateSecretUpdate(s, old *corev1.Secret) field.ErrorList {
 		checkFrozen(root.Child("data"), s.Data, old.Data)
 	}
 	return root.Faults()
+}
+
+func secretEventType(s, old *corev1.Secret) string {
+	if maps.EqualFunc(s.Data, old.Data, bytes.Equal) {
+		return event.SecretMetadataUpdated
+	}
+	return ""
 }
 
 func warnSecret(s *corev1.Secret) []string {

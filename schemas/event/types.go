@@ -14,6 +14,9 @@ const (
 	SecretForgotten = "SecretForgotten"
 )
 
+// SecretMetadataUpdated is an edit that leaves a Secret's data as it was, which its sealed versions do not show.
+const SecretMetadataUpdated = "SecretMetadataUpdated"
+
 // Types of workloads.
 const (
 	DeploymentScaled  = "DeploymentScaled"
@@ -24,6 +27,7 @@ const (
 	RolloutProgressed = "RolloutProgressed"
 	RolloutCompleted  = "RolloutCompleted"
 	RolloutStalled    = "RolloutStalled"
+	RolloutStuck      = "RolloutStuck"
 	ReplicaSetScaled  = "ReplicaSetScaled"
 	Adopted           = "Adopted"
 	Released          = "Released"

@@ -74,6 +74,8 @@ type Facets struct {
 	Template any // what its children are made from
 	Scale    any // how many children it wants
 	Ready    any // whether it can do its job
+	Progress any // where its work stands: which runs a pod's containers are on, or whether a rollout has stalled
+	Options  any // what it asks for through Wake's own annotations
 }
 
 // Traits are the switches in which kinds differ.
