@@ -9,10 +9,11 @@ import (
 	"wake/schemas/event"
 )
 
-// The notes that can be the cause of a later event.
 const (
+	// noteUnhealthy is the type of the note of a failed probe.
 	noteUnhealthy = "Unhealthy"
-	notePostStart = "FailedPostStartHook"
+	// postStartFailed is how the note of a failed hook begins.
+	postStartFailed = "PostStartHook failed"
 )
 
 const (

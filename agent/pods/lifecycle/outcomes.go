@@ -225,8 +225,8 @@ func (s *State) HookRan(in Input, name string, hook Verb, err error) {
 	case err == nil:
 		m.Run.PostStart.Finish(in.Now, nil)
 	case m.Run.Stop == nil:
-		m.Run.Failed = &Failure{What: "failed its postStart hook", Note: notePostStart}
-		s.note(m.warning(notePostStart, "PostStartHook failed: %v", err))
+		m.Run.Failed = &Failure{What: "failed its postStart hook", Note: postStartFailed}
+		s.note(m.warning("FailedPostStartHook", "%s: %v", postStartFailed, err))
 	}
 }
 

@@ -19,6 +19,9 @@ const (
 
 func (p Probe) String() string { return [probes]string{"Startup", "Liveness", "Readiness"}[p] }
 
+// failed is how a note of the probe's failure begins.
+func (p Probe) failed() string { return p.String() + " probe failed" }
+
 // Of gives the probe's definition in a container, or nil.
 func (p Probe) Of(c *corev1.Container) *corev1.Probe {
 	return [probes]*corev1.Probe{c.StartupProbe, c.LivenessProbe, c.ReadinessProbe}[p]
@@ -40,12 +43,12 @@ func (s *State) Probed(in Input, name string, probe Probe, verdict Verdict) (aga
 	if leaving := m.Run.Stop != nil || s.Ending != nil; leaving && probe != Readiness {
 		return false
 	} else if verdict.Failure != "" && !leaving {
-		s.note(m.warning(noteUnhealthy, "%s probe failed: %s", probe, verdict.Failure))
+		s.note(m.warning(noteUnhealthy, "%s: %s", probe.failed(), verdict.Failure))
 	}
 	m.Run.Passing[probe] = verdict.Passing
 	if probe != Readiness && verdict.Exhausted {
 		what := "failed " + strings.ToLower(probe.String()) + " probe"
-		m.Run.Failed = &Failure{What: what, Note: noteUnhealthy, Grace: probe.Of(m.spec).TerminationGracePeriodSeconds}
+		m.Run.Failed = &Failure{What: what, Note: probe.failed(), Grace: probe.Of(m.spec).TerminationGracePeriodSeconds}
 		return false
 	}
 	return probe != Startup || !verdict.Passing

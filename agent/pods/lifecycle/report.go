@@ -111,7 +111,7 @@ func (r *reporter) describe(next *corev1.Pod) (change loop.Change, worthwhile bo
 			return change.CausedBy(m.Run.StartEvent).Because("container %s passes its probe", m.spec.Name), true
 		}
 		if before.Ready && !after.Ready {
-			return change.CausedBy(r.noteOn(m.Run, noteUnhealthy)).Because("container %s fails its readiness probe", m.spec.Name), true
+			return change.CausedBy(r.noteOn(m.Run, Readiness.failed())).Because("container %s fails its readiness probe", m.spec.Name), true
 		}
 	}
 	overtaken := r.Ending != nil || r.anyMember(pod, func(m member) bool { return m.Starting != nil })
@@ -145,6 +145,8 @@ func (r *reporter) describeExit(change loop.Change, m member) loop.Change {
 		return change.CausedBy(run.Cause).Because("container %s could not start: %s", name, exit.Message)
 	case run.Failed != nil:
 		return change.CausedBy(r.noteOn(run, run.Failed.Note)).Because("container %s %s, and was stopped", name, run.Failed.What)
+	case run.Stop != nil && run.Stop.Killed && exit.ExitCode == core.ExitKilled:
+		return change.CausedBy(run.Stop.Cause).Because("container %s did not exit on SIGTERM within its grace period, and was killed", name)
 	case run.Stop != nil:
 		return change.CausedBy(run.Stop.Cause).Because("container %s was stopped, and exited with code %d", name, exit.ExitCode)
 	case exit.ExitCode == 0 && !m.restarts(r.Pod.Object):
@@ -161,7 +163,7 @@ func (r *reporter) describeReadiness(change loop.Change, next *corev1.Pod) loop.
 	if !core.PodReady(next) {
 		change = change.As(event.PodNotReady)
 		if m, ok := r.first(func(m member) bool { return m.role != initRole && m.running() && !m.ready() }); ok {
-			return change.CausedBy(cmp.Or(r.Pod.Marks.Deleting, r.noteOn(m.Run, noteUnhealthy))).
+			return change.CausedBy(cmp.Or(r.Pod.Marks.Deleting, r.noteOn(m.Run, Readiness.failed()))).
 				Because("container %s fails its readiness probe", m.spec.Name)
 		}
 		return change.CausedBy(r.Pod.Version).Because("%s", core.PodCondition(&next.Status, corev1.PodReady).Message)
@@ -186,9 +188,10 @@ func (m member) startWords() string {
 	return fmt.Sprintf("container %s started again (restart %d)", m.spec.Name, m.Run.Attempt)
 }
 
-// noteOn finds the latest note of a type, if it was made during a run.
-func (r *reporter) noteOn(run *Run, noteType string) event.Seq {
-	if note, ok := r.Pod.LastNote(noteType); ok && note.Seq > max(run.StartEvent, run.Cause) {
+// noteOn finds the latest note that begins with some words, if it was made during a run.
+// An early one comes before the event that tells of the start, so it counts from what called for that.
+func (r *reporter) noteOn(run *Run, opening string) event.Seq {
+	if note, ok := r.Pod.NoteSaying(opening); ok && note.Seq > cmp.Or(run.Cause, run.StartEvent) {
 		return note.Seq
 	}
 	return 0

@@ -137,7 +137,7 @@ type Run struct {
 type Failure struct {
 	// What completes "Container web ...".
 	What string
-	// Note is the type of the note that told of it.
+	// Note is how the note that told of it begins.
 	Note string
 	// Grace replaces the pod's grace period, in seconds, if it is set.
 	Grace *int64
