@@ -31,7 +31,7 @@ func layer(pkg string) int {
 // objection says why pkg may not import target, or returns "".
 func objection(pkg, target string) string {
 	own, ours := strings.CutPrefix(target, "wake/")
-	pure := under(pkg, "schemas", "projections/view") || (under(pkg, "reactors") && !under(pkg, impure...))
+	pure := under(pkg, "schemas", "projections/view", "projections/diagnosis") || (under(pkg, "reactors") && !under(pkg, impure...))
 	switch {
 	case ours && layer(own) > layer(pkg):
 		return "imports point up the layout, never down"

@@ -1,0 +1,76 @@
+package diagnosis
+
+import (
+	"slices"
+	"strings"
+
+	"wake/schemas/report"
+)
+
+// advice is the next step for a message that has any of some signs in it, in lower case, or for any if there are none.
+type advice struct {
+	signs []string
+	// verdict, if set, sums the message up.
+	verdict, next string
+}
+
+// explain gives a finding the cause and the next step for a message, from the first advice that fits.
+func explain(f *report.Finding, all []advice, message string) {
+	f.Cause = message
+	says := func(sign string) bool { return strings.Contains(strings.ToLower(message), sign) }
+	if i := slices.IndexFunc(all, func(a advice) bool { return a.signs == nil || slices.ContainsFunc(a.signs, says) }); i >= 0 {
+		if f.Next = all[i].next; all[i].verdict != "" {
+			f.Cause = all[i].verdict + ": " + message
+		}
+	}
+}
+
+var onRefusal = []advice{
+	{signs: []string{"service account", "serviceaccount"}, next: "create that ServiceAccount, or correct serviceAccountName; the pods follow by themselves"},
+	{signs: []string{"quota"}, next: "lower the requests and limits, or raise the namespace's ResourceQuota"},
+	{signs: []string{"webhook"}, next: "change what the webhook objects to or, if it does not answer, mend it"},
+	{next: "change what the message names; the change is tried again at least once a minute"},
+}
+
+var onUnschedulable = []advice{
+	{signs: []string{"no nodes available"}, next: "add a node: the cluster has none"},
+	{signs: []string{"insufficient", "too many pods"}, next: "lower the pod's requests, free some room, or add a node; `kubectl describe nodes` shows what is taken"},
+	{signs: []string{"free ports"}, next: "drop the hostPort, or run no more such pods than there are nodes"},
+	{signs: []string{"affinity", "selector", "topology spread"}, next: "compare the pod's nodeSelector, affinity and spread with `kubectl get nodes --show-labels`"},
+	{signs: []string{"unschedulable"}, next: "let a node take pods again with `kubectl uncordon`"},
+	{signs: []string{"taint"}, next: "give the pod a toleration, or clear the taint; `kubectl describe nodes` shows the taints"},
+	{next: "ease what the message names, or add a node that fits"},
+}
+
+// onPull is in this order because a message has an answer from each mirror, and one that turns us away may have the image.
+var onPull = []advice{
+	{
+		signs: []string{"too many requests", "toomanyrequests", "rate limit"}, verdict: "the registry's rate limit has been reached",
+		next: "wait, sign in with imagePullSecrets for a higher limit, or pull through a mirror (`wake up --registry-mirror`)",
+	},
+	{
+		signs:   []string{"401 unauthorized", "403 forbidden", "access denied", "authorization failed", "insufficient_scope", "no basic auth"},
+		verdict: "the registry wants other credentials",
+		next:    "name a valid login in imagePullSecrets; check the name too, since some registries answer so for a repository that does not exist",
+	},
+	{signs: []string{"not found", "manifest unknown"}, verdict: "the image's tag or name is wrong", next: "correct the image with `kubectl set image`, or push it"},
+	{signs: []string{"no match for platform"}, verdict: "the image is not built for this node", next: "build it for the node's architecture"},
+	{verdict: "the registry cannot be reached or understood", next: "check the registry's name, and the node's DNS, route and trust in its certificate"},
+}
+
+var onSetUp = []advice{
+	{
+		signs: []string{"no ip addresses available"}, verdict: "the node is out of pod addresses",
+		next: "delete some of the node's pods, or add a node; a node has only the addresses of its spec.podCIDR",
+	},
+	{signs: []string{"non-existent", "couldn't find key"}, next: "add that key, correct its name in the pod, or mark it optional"},
+	{signs: []string{`" not found`}, next: "create it in the pod's namespace, correct its name in the pod, or mark it optional; the pod then starts by itself"},
+	{signs: []string{"runasnonroot"}, next: "set a numeric runAsUser other than 0, or use an image that does not run as root"},
+	{next: "correct what the message names; the node keeps trying"},
+}
+
+var onProbe = []advice{
+	{signs: []string{"connection refused"}, next: "nothing listens there: correct the probe's port, or have the program listen on it, and not only on localhost"},
+	{signs: []string{"timeout", "timed out", "deadline exceeded"}, next: "find what makes the program slow, or raise the probe's timeoutSeconds"},
+	{next: "check the probe's path or command, and the program's log for why it says no"},
+}
