@@ -5,6 +5,9 @@
 //
 // Every step of a rollout names the change of template as its cause, whatever made room for that step. So a rollout has
 // one root, and a scale or a crash that overlaps it is blamed only for its own pods.
+//
+// Three small reactors stand beside that one: stuck.go says what holds a Deployment up, and rollback.go and restart.go
+// change its template if its annotations ask them to.
 package deployment
 
 import (

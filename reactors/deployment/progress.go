@@ -11,6 +11,7 @@ import (
 
 	"wake/projections/view"
 	"wake/reactors/loop"
+	"wake/schemas/apps"
 	"wake/schemas/event"
 )
 
@@ -20,7 +21,7 @@ const (
 	reasonFound     = "FoundNewReplicaSet"
 	reasonRefused   = "ReplicaSetCreateError"
 	reasonUpdated   = "ReplicaSetUpdated"
-	reasonStalled   = "ProgressDeadlineExceeded"
+	reasonStalled   = apps.ReasonStalled
 	reasonCompleted = "NewReplicaSetAvailable"
 	reasonPaused    = "DeploymentPaused"
 	reasonResumed   = "DeploymentResumed"

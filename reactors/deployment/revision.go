@@ -29,12 +29,11 @@ const (
 )
 
 // unshared are the annotations that a Deployment does not hand on to its current ReplicaSet.
-var unshared = []string{revisionKey, historyKey, wantedKey, ceilingKey, corev1.LastAppliedConfigAnnotation, appsv1.DeprecatedRollbackTo}
-
-func (s *draft) revision() int32 {
-	n, _ := s.number(revisionKey)
-	return n
+var unshared = []string{
+	revisionKey, historyKey, wantedKey, ceilingKey, rolledBackKey, corev1.LastAppliedConfigAnnotation, appsv1.DeprecatedRollbackTo,
 }
+
+func (s *draft) revision() int32 { return apps.Revision(s.ReplicaSet) }
 
 // revise makes sure that a ReplicaSet has the template and the highest revision, unless a pause holds back a new one.
 func (p *plan) revise() {

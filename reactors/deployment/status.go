@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"wake/projections/view"
 	"wake/reactors/loop"
 	"wake/reactors/replicaset"
 	"wake/schemas/apps"
@@ -43,7 +44,7 @@ func (p *plan) report() []loop.Change {
 
 // statusCanWait reports whether a ReplicaSet is about to change the counts again, and nothing calls for a status sooner.
 func (p *plan) statusCanWait() bool {
-	refused := len(p.Notes) > 0 && p.Notes[len(p.Notes)-1].Seq > p.Marks.Spec
+	_, refused := p.LastNoteFunc(func(n view.Note) bool { return n.Seq > p.Marks.Spec && n.Type != event.RolloutStuck })
 	collided := p.collisions != p.Object.Status.CollisionCount
 	return p.moving() && !p.starting && !p.edited() && !p.overdue() && !refused && !collided
 }

@@ -55,7 +55,7 @@ func rolling(surge, unavailable string) edit {
 }
 
 func newWorld(t testing.TB) world {
-	return world{looptest.New(t, deployment.New(), replicaset.New(), garbage.New(schemas.Builtin)), t}
+	return world{looptest.New(t, deployment.New(), deployment.Rollback(), deployment.Restart(), deployment.Stuck(), replicaset.New(), garbage.New(schemas.Builtin)), t}
 }
 
 // running gives a world whose Deployment has rolled out: by default, three replicas of image v1.
