@@ -50,6 +50,7 @@ func main() {
 		upCommand(),
 		verifyCommand(),
 		versionCommand(),
+		whyCommand(),
 	)
 	cmd, err := root.ExecuteC()
 	if code, ok := errors.AsType[exitCode](err); ok {

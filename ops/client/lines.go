@@ -39,21 +39,6 @@ func (l Lines) Format(encoded []byte) (string, error) {
 		ev.Subject.Namespace = ""
 	}
 	line := fmt.Sprintf(lineFormat, ev.ID, ev.Time.In(l.Zone).Format("2006-01-02 15:04:05.000"), cause,
-		terminal.Word(strings.TrimPrefix(ev.Type, event.TypePrefix)), terminal.Word(ev.Actor), terminal.Word(ev.Subject.String()), terminal.Printable(reason(&ev)))
+		terminal.Word(strings.TrimPrefix(ev.Type, event.TypePrefix)), terminal.Word(ev.Actor), terminal.Word(ev.Subject.String()), terminal.Printable(ev.Explanation()))
 	return strings.TrimRight(line, " "), nil
-}
-
-func reason(ev *event.Event) string {
-	request := ev.Data.Request
-	if request == nil || ev.Data.Reason != "" {
-		return ev.Data.Reason
-	}
-	text := strings.TrimSpace(request.Verb + " " + request.Subresource)
-	if request.Address != "" {
-		text += " from " + request.Address
-	}
-	if request.Impersonator != "" {
-		text += ", impersonated by " + request.Impersonator
-	}
-	return text
 }

@@ -51,6 +51,9 @@ func (s *server) reactors() []loop.Reactor {
 		serviceaccount.New(s.keys.CAPEM),
 		node.New(s.node.PodCIDR),
 		deployment.New(),
+		deployment.Rollback(),
+		deployment.Restart(),
+		deployment.Stuck(),
 		replicaset.New(),
 		scheduler.New(),
 		endpointslice.New(),
@@ -74,7 +77,9 @@ func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Brok
 	if err != nil {
 		return err
 	}
-	past := &history.Service{Store: st, Projection: st.Projection(), Catalog: schemas.Builtin, Authorizer: api.Authorizer(), Reactors: s.reactors()}
+	past := &history.Service{
+		Store: st, Projection: st.Projection(), Catalog: schemas.Builtin, Authorizer: api.Authorizer(), Reactors: s.reactors(), DialNode: nodes.Dial,
+	}
 	writes := &deputy.Service{Store: st, API: api, Catalog: schemas.Builtin, Reactors: s.reactors()}
 	api.Mount(past.Routes())
 	api.Mount(writes.Routes())

@@ -3,6 +3,8 @@
 package history
 
 import (
+	"context"
+	"net"
 	"net/http"
 	"sync/atomic"
 
@@ -24,6 +26,8 @@ type Service struct {
 	Authorizer authorizer.Authorizer
 	// Reactors make recorded decisions again.
 	Reactors []loop.Reactor
+	// DialNode reaches a node's agent.
+	DialNode func(ctx context.Context, node string) (net.Conn, error)
 
 	checks atomic.Int32 // under way
 }
@@ -43,5 +47,6 @@ func (s *Service) Routes() map[string]http.Handler {
 		report.ReplayRoute:       caller.JSON(s.Authorizer, http.MethodGet, s.replay),
 		report.ReplayEventsRoute: caller.Handler(s.Authorizer, http.MethodGet, s.replayEvents),
 		report.RolloutsRoute:     caller.Handler(s.Authorizer, http.MethodGet, s.rollouts),
+		report.WhyRoute:          caller.JSON(s.Authorizer, http.MethodGet, s.why),
 	}
 }

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"context"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"wake/ops/render"
+	"wake/ops/terminal"
+	"wake/projections/why"
+)
+
+func whyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "why KIND/NAME",
+		Short: "Say who is behind an object's fate, and what holds it up",
+		Example: `  wake why pod/hello-d87759d4d-kghk7   # why it was made, restarted or deleted
+  wake why deployment/hello            # what its rollout is stuck on
+  wake why service/web                 # why it gets no traffic`,
+		Args: cobra.RangeArgs(1, 2),
+	}
+	connect := connectionFlags(cmd)
+	output := outputFlag(cmd, "json prints the chain's events, root first, one a line; report prints the whole answer as JSON", "report")
+	restarts := cmd.Flags().Int("restarts", why.DefaultRestarts, "list a pod's last `N` restarts")
+	cmd.RunE = interruptible(func(ctx context.Context, args []string) error {
+		c, err := connect()
+		if err != nil {
+			return err
+		}
+		switch answer, err := c.Why(ctx, strings.Join(args, "/"), *restarts); {
+		case err != nil:
+			return err
+		case output.isJSON():
+			return printJSON(answer.Events()...)
+		case output.chosen != "":
+			return printJSON(answer)
+		default:
+			page := terminal.NewPage(os.Stdout)
+			render.Why(page, answer, time.Now())
+			return page.Err()
+		}
+	})
+	return cmd
+}

@@ -1,0 +1,63 @@
+package why
+
+import (
+	"cmp"
+
+	"wake/projections"
+	"wake/projections/diagnosis"
+	"wake/schemas/event"
+	"wake/schemas/report"
+)
+
+// findings is the diagnosis, with what only the log can add to it.
+func (in *inquiry) findings(last *version) ([]report.Finding, error) {
+	if last.Data.Op == event.Delete {
+		return in.postMortem(last.ID)
+	}
+	past := &configurations{inquiry: in, read: map[moment]map[string]string{}}
+	findings := diagnosis.Of(diagnosis.Input{View: in.view, Now: in.Now, MayRead: in.MayRead, Differs: past.differs}, in.Subject)
+	for i := range findings {
+		if err := in.blame(&findings[i]); err != nil {
+			return nil, err
+		}
+	}
+	return findings, past.err
+}
+
+func (in *inquiry) postMortem(deletion event.Seq) ([]report.Finding, error) {
+	ev, err := in.log.Event(deletion)
+	if err != nil {
+		return nil, err
+	}
+	last, err := in.Kind.Decode(ev.Data.Object)
+	if err != nil {
+		return nil, err
+	}
+	asked, err := in.log.Time(cmp.Or(ev.Cause, ev.ID))
+	return diagnosis.OfDeleted(in.Kind, last, asked), err
+}
+
+// blame adds who changed the source that a finding names or, if it is missing, who deleted it.
+func (in *inquiry) blame(f *report.Finding) error {
+	if f.Source == (event.Subject{}) {
+		return nil
+	}
+	var seq event.Seq
+	if source := in.view.Lookup(f.Source); source != nil {
+		seq = source.Marks.Spec
+	} else if in.MayRead(f.Source) { // or else even that it once existed is not the asker's to know
+		for stored, err := range in.log.History(projections.Query{Through: in.view.Seq(), Subject: f.Source, NewestFirst: true}) {
+			if err != nil {
+				return err
+			}
+			seq = stored.Seq
+			break
+		}
+	}
+	if seq == 0 {
+		return nil
+	}
+	root, err := in.rootOf(seq)
+	f.SourceEvent = &root
+	return err
+}
