@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"wake/ops/client"
+	"wake/ops/cluster/clustertest"
 	"wake/ops/render"
 	"wake/ops/terminal"
 	"wake/projections"
@@ -31,6 +32,7 @@ func TestEveryDecisionRepeatsAcrossARestart(t *testing.T) {
 	s.amend("bob", `"replicas":12,"progressDeadlineSeconds":1,`+withImage("bad"))
 	s.playUntil("2 bob stalled")
 	s.Stop()
+	s.Options.Port = clustertest.FreePort(t) // which the kubernetes Service follows
 	s.Start()
 	s.amend("carol", `"progressDeadlineSeconds":600,"template":{"spec":{"serviceAccountName":"missing"}}`)
 	s.play("a refusal", func() bool { return get(s.log("", "", client.LogQuery{Types: []string{"FailedCreate"}})) != "" })

@@ -20,9 +20,9 @@ import (
 // Config says where the API is.
 type Config struct {
 	// ServiceCIDR gives the default/kubernetes Service its address.
-	ServiceCIDR netip.Prefix
+	ServiceCIDR netip.Prefix `json:"serviceCIDR"`
 	// APIAddress is where that Service sends its traffic.
-	APIAddress netip.AddrPort
+	APIAddress netip.AddrPort `json:"apiAddress"`
 }
 
 var systemNamespaces = []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease}
@@ -43,7 +43,9 @@ var kept = func() map[event.Subject]bool {
 }()
 
 // New makes the reactor. It has one key, and sets up an empty cluster in two decisions.
-func New(config Config) loop.Reactor {
+func New(config Config) loop.Reactor { return loop.Configure(config, build) }
+
+func build(config Config) loop.Reactor {
 	return loop.Reactor{
 		Name: "bootstrap", Version: 1, Initial: []loop.Key{{}},
 		Keys: func(_ *view.View, c view.Change) []loop.Key {

@@ -49,8 +49,9 @@ func (r Reactor) Record(in Input, d Decision) (*event.Decision, error) {
 			return nil, fmt.Errorf("encoding the change to %s: %w", change.Subject(), err)
 		}
 	}
+	observation, err := r.settings.encode()
 	return &event.Decision{
 		Reactor: r.Name, Version: r.Version, Key: in.Key.String(), View: in.View.Seq(), Time: metav1.NewMicroTime(in.Now),
-		Digest: event.Hash(digest.Sum(nil)),
-	}, nil
+		Observation: observation, Digest: event.Hash(digest.Sum(nil)),
+	}, err
 }

@@ -32,6 +32,8 @@ type Reactor struct {
 	Initial []Key
 	// Decide compares what is with what should be. It returns no change once they agree.
 	Decide func(in Input) Decision
+
+	settings *settings // nil unless Configure made it
 }
 
 // Input is all that a decision may depend on.

@@ -102,6 +102,9 @@ func (c *Checker) judge(v *view.View, d recorded) report.Verdict {
 }
 
 func decide(r loop.Reactor, v *view.View, d *event.Decision) (_ *event.Decision, err error) {
+	if r, err = r.AsOf(d); err != nil {
+		return nil, err
+	}
 	in := loop.Input{View: v, Now: d.Time.UTC()}
 	if d.Key != "" {
 		if in.Key, err = event.ParseSubject(d.Key); err != nil {
