@@ -120,7 +120,10 @@ func (r *replaying) printReplay(ctx context.Context) error {
 	render.Hidden(terminal.NewPage(os.Stderr), replay.Hidden)
 	return r.ReplayEvents(ctx, r.query, func(line []byte) error {
 		var ev event.Event
-		if err := errors.Join(json.Unmarshal(line, &ev), r.pace.Reach(ctx, ev.Time.Time)); err != nil {
+		if err := json.Unmarshal(line, &ev); err != nil {
+			return err
+		}
+		if err := r.pace.Reach(ctx, ev.Time.Time); err != nil {
 			return err
 		}
 		_, err := os.Stdout.Write(line)

@@ -174,7 +174,7 @@ func TestARolloutIsReplayedAfterItsDeploymentIsGoneAndItsNameReused(t *testing.T
 	s.playUntil("1 alice completed, 2 bob completed, 3 carol deleted, 1 erin completed")
 
 	r, text := s.replay(2)
-	mentions(t, text, "revision 2: completed in", "Requested by bob, impersonated by admin,", "containers[name=web].image: v1 → v2", "ROUTING", "Where the time went")
+	mentions(t, text, "revision 2: completed in", "has since been deleted", "Requested by bob, impersonated by admin,", "containers[name=web].image: v1 → v2", "ROUTING", "Where the time went")
 	if len(r.NewPods) != 2 || len(r.OldPods) != 2 || strings.Contains(text, "carol") || strings.Contains(text, "alice") {
 		t.Errorf("revision 2 is told as:\n%s", text)
 	}

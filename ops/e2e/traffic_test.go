@@ -94,4 +94,21 @@ func TestARolloutDropsNoRequest(t *testing.T) {
 		c.await("", "get pods --ignore-not-found -o name "+strings.Join(old, " "))
 		c.awaitAll(url, c.helloPods())
 	}
+
+	// The node timed each start, and what the reactors decided while it ran can be decided again.
+	told := c.wake("replay deployment/hello")
+	for _, part := range append(c.helloPods(), "revision 4: completed", "CREATE", "READINESS", "ROUTING", "DRAINING") {
+		if !strings.Contains(told, part) {
+			t.Errorf("%q is missing from the replay:\n%s", part, told)
+		}
+	}
+	if verdict := c.wake("replay --check"); !strings.HasSuffix(verdict, " decisions, 0 differ") {
+		t.Error(verdict)
+	}
+	for code, line := range []string{"diff 1 secrets", "diff 1 deployment/hello", "diff soon"} {
+		cmd := c.command(t.Context(), strings.Fields(line)...)
+		if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != code {
+			t.Errorf("wake %s exits with %d, want %d: %s", line, cmd.ProcessState.ExitCode(), code, out)
+		}
+	}
 }

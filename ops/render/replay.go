@@ -15,6 +15,9 @@ import (
 // Replay tells the story of a rollout. Before each line of the timeline it calls reach, which may hold it back.
 func Replay(page *terminal.Page, r *report.Replay, reach func(time.Time) error) error {
 	page.Line(terminal.Bold.Text("%s, revision %d: ", objectName(r.Subject), r.Revision), outcomeStyle(r.Outcome).Text("%s", rolloutFate(r)))
+	if r.Gone && r.Outcome != report.RolloutDeleted {
+		page.Line(terminal.Yellow.Text("The object that had this rollout has since been deleted."))
+	}
 	page.Linef("Requested by %s", requester(page, r.Request))
 	if r.Origin != nil {
 		page.Linef("because of %s on %s by %s", typeName(r.Origin.Type), objectName(r.Origin.Subject), requester(page, *r.Origin))
@@ -82,7 +85,7 @@ func timeline(page *terminal.Page, r *report.Replay, reach func(time.Time) error
 		}
 		rows[i] = []terminal.Span{
 			terminal.Dim.Text("  +%s", elapsed(step.Time.Sub(r.Request.Time))), terminal.Dim.Text("%d", step.Event),
-			style.Text("%s%s", terminal.Word(typeName(step.Type)), mark), {Text: terminal.Word(objectName(step.Subject))}, {Text: stepWords(step)},
+			style.Text("%s%s", terminal.Word(typeName(step.Type)), mark), {Text: objectName(step.Subject)}, {Text: stepWords(step)},
 		}
 	}
 	heading := "Timeline"

@@ -93,6 +93,9 @@ func timeSpent(page *terminal.Page, r *report.Replay) {
 	whole := r.Until.Sub(r.Request.Time)
 	var rows [][]terminal.Span
 	for _, spent := range r.Spent {
+		if spent.Micros.Duration() < whole/1000 {
+			break
+		}
 		share, meaning := spent.Micros.Duration().Seconds()/whole.Seconds(), ""
 		if i := slices.IndexFunc(rolloutStages, func(s stageWords) bool { return s.stage == spent.Stage }); i >= 0 {
 			meaning = rolloutStages[i].meaning

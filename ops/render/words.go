@@ -10,8 +10,8 @@ import (
 
 // objectName names an object without its group and namespace.
 func objectName(s event.Subject) string {
-	resource, _, _ := strings.Cut(s.Resource, ".")
-	return resource + "/" + s.Name
+	s.Namespace = ""
+	return qualified(s)
 }
 
 func typeName(eventType string) string { return strings.TrimPrefix(eventType, event.TypePrefix) }

@@ -12,12 +12,9 @@ import (
 
 // changesBy gives what one event did to the workload.
 func (w *Workload) changesBy(ev *event.Event) ([]report.FieldChange, error) {
-	var before []byte
-	record, err := w.log.RecordAt(w.subject, ev.ID-1)
+	before, err := w.storedAt(ev.ID - 1)
 	if err != nil {
 		return nil, err
-	} else if record != nil {
-		before = record.Object
 	}
 	return delta.Fields(before, ev.Data.Object)
 }

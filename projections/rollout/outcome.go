@@ -19,11 +19,11 @@ func (r *Rollout) conclude() error {
 		last = max(r.End.Event-1, r.start.ID)
 		break
 	}
-	record, err := r.log.RecordAt(r.subject, last)
+	stored, err := r.storedAt(last)
 	if err != nil {
 		return err
 	}
-	s, err := r.read(record.Object)
+	s, err := r.read(stored)
 	switch r.Stalled = s.stalled; {
 	case r.End != nil:
 	case s.stalled:

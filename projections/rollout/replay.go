@@ -23,7 +23,8 @@ func (r *Rollout) Replay(ctx context.Context, now time.Time) (*report.Replay, er
 	}
 	slices.SortFunc(g.facts, func(a, b fact) int { return cmp.Compare(a.Event, b.Event) })
 
-	answer := g.answer
+	answer, current := g.answer, r.log.View().Lookup(r.subject)
+	answer.Gone = current == nil || current.Object.GetUID() != r.UID
 	for _, f := range g.facts {
 		answer.Steps = append(answer.Steps, f.RolloutStep)
 	}

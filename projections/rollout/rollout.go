@@ -8,6 +8,7 @@ package rollout
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"iter"
 	"net/http"
@@ -137,6 +138,22 @@ func (w *Workload) version(seq event.Seq) (*event.Event, state, error) {
 	}
 	s, err := w.read(ev.Data.Object)
 	return ev, s, err
+}
+
+// storedAt is the workload just after event seq, or nil. One step back along its own events finds that.
+func (w *Workload) storedAt(seq event.Seq) ([]byte, error) {
+	for stored, err := range w.log.History(projections.Query{Subject: w.subject, Through: seq, NewestFirst: true}) {
+		var ev event.Event
+		if err == nil {
+			err = json.Unmarshal(stored.Body, &ev)
+		}
+		if err != nil || ev.Data.Op == event.Delete {
+			return nil, err
+		} else if ev.Data.Op == event.Put {
+			return ev.Data.Object, nil
+		}
+	}
+	return nil, nil
 }
 
 // requestOf finds the change of template that a reactor's turn answers.

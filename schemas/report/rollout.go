@@ -50,6 +50,8 @@ type Rollout struct {
 // Replay is all that the log knows of one rollout.
 type Replay struct {
 	Rollout
+	// Gone means that the workload has been deleted, even if another now has its name.
+	Gone bool `json:"gone,omitempty"`
 	// Origin is the root of the request, if a reactor made that in answer to something else.
 	Origin *RolloutStep `json:"origin,omitempty"`
 	// Changes are how the template differs from the last revision's, and whatever else the request changed.
