@@ -5,7 +5,10 @@ import (
 	"strconv"
 	"strings"
 
+	kjson "sigs.k8s.io/json"
+
 	"wake/ops/terminal"
+	"wake/schemas/event"
 	"wake/schemas/report"
 )
 
@@ -37,9 +40,14 @@ func Change(c report.FieldChange) string {
 
 // fieldText is a value as JSON, but for a string of one word, which needs no quotes.
 func fieldText(value json.RawMessage) []rune {
-	var text string
-	if json.Unmarshal(value, &text) != nil {
+	var decoded any
+	if kjson.UnmarshalCaseSensitivePreserveInts(value, &decoded) != nil {
 		return []rune(string(value))
+	}
+	text, isString := decoded.(string)
+	if !isString {
+		plain, _ := event.Marshal(decoded) // it was just decoded; this drops an answer's indents and escapes
+		return []rune(string(plain))
 	}
 	if text == "" || strings.HasPrefix(text, `"`) {
 		return []rune(strconv.Quote(text))

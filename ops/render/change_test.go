@@ -15,6 +15,7 @@ func TestAChangeIsOneShortLine(t *testing.T) {
 		`a: web:1 → ""`:                 {Old: []byte(`"web:1"`), New: []byte(`""`)},
 		`a: set to "x\ny"`:              {New: []byte(`"x\ny"`)},
 		`a: removed, was {"b":1}`:       {Old: []byte(`{"b":1}`)},
+		`a: set to ["x && y"]`:          {New: []byte("[\n  \"x \\u0026\\u0026 y\"\n]")},
 		`a: changed`:                    {},
 		`a: set to ` + long[:120] + `…`: {New: []byte(`"` + long + `"`)},
 		`a: …` + long[:30] + `1 → …` + long[:30] + `2`: {Old: []byte(`"` + long + `1"`), New: []byte(`"` + long + `2"`)},
