@@ -36,6 +36,7 @@ type Broker struct {
 	options *server.Options // shared with server
 	logger  brokerLogger
 	grants  grants
+	nodes   remoteNodes
 	port    port
 	spare   spareAccounts
 }
@@ -50,7 +51,7 @@ func StartBroker(dir string) (*Broker, error) {
 	b.options = &server.Options{
 		ServerName: "wake", DontListen: true, NoSigs: true, MaxPayload: MaxMessage,
 		Accounts:                   []*server.Account{server.NewAccount(logAccount), server.NewAccount(nodesAccount)},
-		CustomClientAuthentication: &b.grants,
+		CustomClientAuthentication: doorman{b},
 		TLSConfig:                  b.port.tlsConfig(),
 		TLSTimeout:                 handshakeTimeout.Seconds(),
 
@@ -97,14 +98,6 @@ func (b *Broker) ConnectLog() (*nats.Conn, error) { return b.connect(logAccount,
 
 // ConnectGateway opens the server's end of the agents' links.
 func (b *Broker) ConnectGateway() (*nats.Conn, error) { return b.connect(nodesAccount, nil) }
-
-// ConnectNode opens an agent's connection. It can publish only under the subject up, and subscribe only under down.
-func (b *Broker) ConnectNode(up, down string) (*nats.Conn, error) {
-	return b.connect(nodesAccount, &server.Permissions{
-		Publish:   &server.SubjectPermission{Allow: []string{up + ".>"}},
-		Subscribe: &server.SubjectPermission{Allow: []string{down + ".>"}},
-	}, nats.CustomInboxPrefix(down+".reply"))
-}
 
 func (b *Broker) connect(accountName string, permissions *server.Permissions, options ...nats.Option) (*nats.Conn, error) {
 	account, err := b.server.LookupAccount(accountName)

@@ -11,6 +11,7 @@ import (
 
 	"wake/events"
 	"wake/schemas/event"
+	"wake/schemas/nodelink"
 )
 
 func wantCorruption(t *testing.T, err error, at event.Seq) {
@@ -72,14 +73,15 @@ func TestANodeCannotReachTheLogOrAnotherNode(t *testing.T) {
 	defer gateway.Close()
 	heard, err := gateway.SubscribeSync(">")
 	must(t, errors.Join(err, gateway.Flush()))
-	node, err := c.broker.ConnectNode("n1.up", "n1.down")
+	node, err := c.broker.ConnectNode("n1")
 	must(t, err)
 	defer node.Close()
 
-	for _, target := range []string{"wake.v1._.things._._", "$JS.API.STREAM.PURGE.WAKE", "n2.up.commit", "n2.down.dial", "n1.up.commit"} {
+	own := nodelink.RequestSubject("n1", nodelink.Commit)
+	for _, target := range []string{"wake.v1._.things._._", "$JS.API.STREAM.PURGE.WAKE", nodelink.RequestSubject("n2", nodelink.Commit), nodelink.DialSubject("n2"), own} {
 		must(t, node.Publish(target, nil))
 	}
-	if first, err := heard.NextMsg(time.Minute); err != nil || first.Subject != "n1.up.commit" {
+	if first, err := heard.NextMsg(time.Minute); err != nil || first.Subject != own {
 		t.Errorf("the first message to get through is %v (%v)", first, err)
 	}
 	// Even with no permissions to stop it, the nodes' account is not the log's.

@@ -37,8 +37,8 @@ func (g *grants) revoke(token string) {
 	delete(g.tokens, sha256.Sum256([]byte(token)))
 }
 
-// Check implements server.Authentication.
-func (g *grants) Check(client server.ClientAuthentication) bool {
+// admit lets in the bearer of a token.
+func (g *grants) admit(client server.ClientAuthentication) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	granted, ok := g.tokens[sha256.Sum256([]byte(client.GetOpts().Token))]

@@ -3,7 +3,6 @@ package events
 import (
 	"crypto/tls"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -12,22 +11,27 @@ const handshakeTimeout = 10 * time.Second
 
 // port is the broker's door for clients outside this process.
 type port struct {
-	opening     sync.Mutex
-	certificate atomic.Pointer[tls.Certificate]
+	opening sync.Mutex
+	// certificate is set before the port opens, and not after.
+	certificate func(*tls.ClientHelloInfo) (*tls.Certificate, error)
 }
 
+// tlsConfig asks for a client's certificate, which nodes have and subscribers do not.
 func (p *port) tlsConfig() *tls.Config {
-	return &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return p.certificate.Load(), nil }}
+	return &tls.Config{
+		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) { return p.certificate(hello) },
+		ClientAuth:     tls.RequestClientCert,
+	}
 }
 
-// Listen takes TLS connections on a port from now on. Once it has succeeded, a further call only replaces the certificate.
-func (b *Broker) Listen(number uint16, certificate tls.Certificate) error {
+// Listen takes TLS connections on a port from now on. Once it has succeeded, a further call does nothing.
+func (b *Broker) Listen(number uint16, certificate func(*tls.ClientHelloInfo) (*tls.Certificate, error)) error {
 	b.port.opening.Lock()
 	defer b.port.opening.Unlock()
-	if b.port.certificate.Store(&certificate); b.server.Addr() != nil {
+	if b.server.Addr() != nil {
 		return nil
 	}
-	b.options.Port = int(number)
+	b.port.certificate, b.options.Port = certificate, int(number)
 	b.server.AcceptLoop(make(chan struct{})) // returns at once; the server owns the loop
 	return b.logger.fatal()
 }

@@ -33,6 +33,15 @@ func Check(needs Needs) error {
 	} else {
 		problems = slices.Insert(problems, 0, "running pods needs root; use sudo, or --no-agent for a server without pods")
 	}
+	return unfit(problems)
+}
+
+// CheckRanges is the part of Check that concerns the cluster's ranges.
+func CheckRanges(pods, services netip.Prefix) error {
+	return unfit(overlaps(Needs{PodCIDR: pods, ServiceCIDR: services}))
+}
+
+func unfit(problems []string) error {
 	if len(problems) == 0 {
 		return nil
 	}

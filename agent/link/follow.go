@@ -17,14 +17,17 @@ import (
 	"wake/schemas/nodelink"
 )
 
-// follow keeps the view up to date. After any failure it lists again, in a new session, and the view stands meanwhile.
-func (l *Link) follow(ctx context.Context) {
+// follow keeps the view up to date until conn closes. After any other failure it lists again, in a new session.
+func (l *Link) follow(ctx context.Context, conn *nats.Conn) {
 	const firstPause, longestPause = 5 * time.Millisecond, 2 * time.Second
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		session := rand.Text()
 		err := l.step(ctx, session)
 		for ; err == nil; err = l.step(ctx, session) {
 			pause = firstPause
+		}
+		if conn.IsClosed() {
+			return
 		}
 		select {
 		case <-ctx.Done():

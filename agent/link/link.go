@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -25,9 +26,9 @@ import (
 // patience bounds every request, since a reply that is lost is never sent again.
 const patience = nodelink.SyncPatience + 15*time.Second
 
-// Link is one node's connection.
+// Link is one node's tie to the cluster. While it is cut off, its view stands and its requests fail at once.
 type Link struct {
-	conn     *nats.Conn
+	conn     atomic.Pointer[nats.Conn] // the latest, which may have closed
 	node     string
 	listener *listener
 
@@ -41,13 +42,9 @@ type Link struct {
 
 // Connect returns once the node's view has caught up; acting on less would start pods that were deleted long ago.
 // The link lasts until ctx ends.
-func Connect(ctx context.Context, conn *nats.Conn, node string) (*Link, error) {
-	l := &Link{conn: conn, node: node, view: view.Empty(), advanced: make(chan struct{})}
-	var err error
-	if l.listener, err = listen(ctx, conn, node); err != nil {
-		return nil, err
-	}
-	go l.follow(ctx)
+func Connect(ctx context.Context, dial Dial, node string) (*Link, error) {
+	l := &Link{node: node, listener: newListener(ctx, node), view: view.Empty(), advanced: make(chan struct{})}
+	go l.stayConnected(ctx, dial)
 	return l, l.await(ctx, 1)
 }
 
@@ -101,7 +98,7 @@ func (l *Link) Token(ctx context.Context, pod *corev1.Pod, spec authenticationv1
 
 // Routed tells the server that this node's rules reflect the view at seq.
 func (l *Link) Routed(seq event.Seq) {
-	if err := l.conn.Publish(nodelink.RequestSubject(l.node, nodelink.Routed), []byte(`"`+seq.String()+`"`)); err != nil {
+	if err := l.conn.Load().Publish(nodelink.RequestSubject(l.node, nodelink.Routed), []byte(`"`+seq.String()+`"`)); err != nil {
 		slog.Debug("cannot report routing", "error", err) // those who wait for it have a deadline
 	}
 }
@@ -136,7 +133,7 @@ func call[Result any](ctx context.Context, l *Link, method nodelink.Method, requ
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	msg, err := l.conn.RequestWithContext(ctx, nodelink.RequestSubject(l.node, method), encoded)
+	msg, err := l.conn.Load().RequestWithContext(ctx, nodelink.RequestSubject(l.node, method), encoded)
 	if err == nil {
 		err = json.Unmarshal(msg.Data, &reply)
 	}

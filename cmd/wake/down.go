@@ -16,7 +16,7 @@ func downCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  interruptible(func(ctx context.Context, _ []string) error { return cluster.Down(ctx, o) }),
 	}
-	cmd.Flags().StringVar(&o.DataDir, "data-dir", o.DataDir, "as given to wake up")
-	cmd.Flags().StringVar(&o.ContainerdAddress, "containerd-address", "", "as given to wake up")
+	cmd.Flags().StringVar(&o.DataDir, "data-dir", o.DataDir, "as given to wake up or wake join")
+	cmd.Flags().StringVar(&o.ContainerdAddress, "containerd-address", "", "as given to wake up or wake join")
 	return cmd
 }

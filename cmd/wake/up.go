@@ -12,31 +12,37 @@ import (
 
 func upCommand() *cobra.Command {
 	o := cluster.DefaultOptions()
-	var level slog.Level
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Run a cluster on this machine, in the foreground",
 		Long: `Run a cluster on this machine, in the foreground: the log, the API, the reactors and the node's agent.
 Run the same command at every boot. Pods keep running when it stops; "wake down" removes them.`,
 		Args: cobra.NoArgs,
-		RunE: interruptible(func(ctx context.Context, _ []string) error {
-			cluster.LogTo(os.Stderr, level)
-			return cluster.Up(ctx, o)
-		}),
 	}
-	flags := cmd.Flags()
-	flags.StringVar(&o.DataDir, "data-dir", o.DataDir, "where the log, the keys and the images are kept")
+	level, flags := machineFlags(cmd, &o), cmd.Flags()
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "file that gets an administrator's credentials (default: kubeconfig in the data directory)")
-	flags.StringVar(&o.AdvertiseAddress, "advertise-address", "", "IPv4 address at which others reach this machine (default: that of the default route)")
 	flags.Uint16Var(&o.Port, "port", o.Port, "port of the API")
-	flags.StringVar(&o.NATSPort, "nats-port", "", "`PORT` for NATS clients, opened once a subscription needs it, or off (default: --port plus 100)")
+	flags.StringVar(&o.NATSPort, "nats-port", "", "`PORT` for agents and NATS clients, opened once one needs it, or off (default: --port plus 100)")
 	flags.StringVar(&o.PodCIDR, "pod-cidr", o.PodCIDR, "range of pods' addresses, a /24 for each node")
 	flags.StringVar(&o.ServiceCIDR, "service-cidr", o.ServiceCIDR, "range of Services' addresses")
+	flags.BoolVar(&o.NoAgent, "no-agent", false, "run no pods here, which needs no root")
+	cmd.RunE = interruptible(func(ctx context.Context, _ []string) error {
+		cluster.LogTo(os.Stderr, *level)
+		return cluster.Up(ctx, o)
+	})
+	return cmd
+}
+
+// machineFlags gives a command the flags that `wake up` and `wake join` share, and returns the level of its messages.
+func machineFlags(cmd *cobra.Command, o *cluster.Options) *slog.Level {
+	var level slog.Level
+	flags := cmd.Flags()
+	flags.StringVar(&o.DataDir, "data-dir", o.DataDir, "where this machine keeps its keys and images, and a server the log")
+	flags.StringVar(&o.AdvertiseAddress, "advertise-address", "", "IPv4 address at which others reach this machine (default: that of the default route)")
 	flags.StringVar(&o.NodeName, "node-name", "", "this node's name (default: the host name)")
 	flags.StringSliceVar(&o.NodeTaints, "node-taint", nil, "`KEY[=VALUE]:EFFECT` to put on the node when it registers; repeatable")
-	flags.BoolVar(&o.NoAgent, "no-agent", false, "run no pods here, which needs no root")
 	flags.StringVar(&o.ContainerdAddress, "containerd-address", "", "socket of a running containerd (default: run a private one)")
 	flags.StringArrayVar(&o.RegistryMirrors, "registry-mirror", nil, "`REGISTRY=URL` to try before the registry itself; repeatable")
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "`level` of Wake's own messages: debug, info, warn or error")
-	return cmd
+	return &level
 }

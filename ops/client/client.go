@@ -3,6 +3,7 @@ package client
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -78,6 +79,16 @@ func (c *Client) decode(ctx context.Context, method, path string, query url.Valu
 	}
 	defer answer.Close()
 	return json.NewDecoder(answer).Decode(into)
+}
+
+// post sends one JSON document and reads another.
+func post[Answer any](ctx context.Context, c *Client, path string, request any) (*Answer, error) {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return nil, err
+	}
+	answer := new(Answer)
+	return answer, c.decode(ctx, http.MethodPost, path, nil, bytes.NewReader(body), answer)
 }
 
 // lines sends a request and passes each line of its answer to use, with its newline.

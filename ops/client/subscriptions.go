@@ -1,9 +1,7 @@
 package client
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"net/http"
 	"net/url"
 
@@ -17,12 +15,7 @@ func (c *Client) Subscribe(ctx context.Context, request report.SubscribeRequest,
 		return nil, err
 	}
 	request.Namespace = scope.Get("namespace")
-	body, err := json.Marshal(request)
-	if err != nil {
-		return nil, err
-	}
-	made := &report.Subscribed{}
-	return made, c.decode(ctx, http.MethodPost, report.SubscriptionsRoute, nil, bytes.NewReader(body), made)
+	return post[report.Subscribed](ctx, c, report.SubscriptionsRoute, request)
 }
 
 // Subscriptions lists those that the user may see.

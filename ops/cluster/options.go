@@ -18,9 +18,10 @@ import (
 	"wake/agent"
 	"wake/agent/host"
 	"wake/reactors/loop"
+	"wake/schemas/member"
 )
 
-// Options are the flags of `wake up`, as typed. An empty one takes its default.
+// Options are the flags of `wake up` and `wake join`, as typed. An empty one takes its default.
 type Options struct {
 	DataDir, Kubeconfig  string
 	AdvertiseAddress     string
@@ -162,8 +163,7 @@ func parseNodeName(name string) (string, error) {
 		}
 		name = strings.ToLower(hostname)
 	}
-	// The name is also the value of the label kubernetes.io/hostname.
-	if problems := append(validation.IsDNS1123Subdomain(name), validation.IsValidLabelValue(name)...); len(problems) > 0 {
+	if problems := member.NameProblems(name); len(problems) > 0 {
 		return "", fmt.Errorf("%q cannot name a node: %s", name, problems[0])
 	}
 	return name, nil

@@ -41,6 +41,7 @@ import (
 type server struct {
 	config
 	keys     *pki.Keys
+	serving  *pki.Serving
 	listener net.Listener
 }
 
@@ -88,6 +89,9 @@ func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Brok
 	for route, handler := range subscriptions.Routes() {
 		api.Handle(route, handler)
 	}
+	if err := s.admitMachines(ctx, st, broker, api); err != nil {
+		return err
+	}
 	committer := commit.Committer{Store: st, Registry: api}
 
 	group, ctx := errgroup.WithContext(ctx)
@@ -113,19 +117,15 @@ func readiness(st *store.Store) func() error {
 	}
 }
 
-// certificate is good for every name by which this server is reached.
-func (s *server) certificate() (tls.Certificate, error) {
-	return s.keys.Serving(
-		[]string{"localhost", s.node.NodeName, "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"},
-		[]netip.Addr{s.api.Addr(), netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback(), core.APIServiceIP(s.node.ServiceCIDR)})
+// servingCertificate is good for every name by which a server is reached.
+func servingCertificate(c config, keys *pki.Keys) *pki.Serving {
+	return keys.Serving(
+		[]string{"localhost", c.node.NodeName, "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"},
+		[]netip.Addr{c.api.Addr(), netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback(), core.APIServiceIP(c.node.ServiceCIDR)})
 }
 
 // serveHTTPS returns once ctx has ended and no request is being handled, since the store is closed next.
 func (s *server) serveHTTPS(ctx context.Context, api http.Handler) error {
-	certificate, err := s.certificate()
-	if err != nil {
-		return err
-	}
 	var handling sync.RWMutex
 	https := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -137,14 +137,14 @@ func (s *server) serveHTTPS(ctx context.Context, api http.Handler) error {
 			api.ServeHTTP(w, r)
 		}),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
-		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}, ClientAuth: tls.RequestClientCert, ClientCAs: s.keys.Pool()},
+		TLSConfig:         &tls.Config{GetCertificate: s.serving.Certificate, ClientAuth: tls.RequestClientCert, ClientCAs: s.keys.Pool()},
 		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: 1000},
 		ReadHeaderTimeout: 30 * time.Second,
 		IdleTimeout:       90 * time.Second,
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
 	}
 	defer context.AfterFunc(ctx, func() { _ = https.Close() })() // its only error is the listener's
-	err = https.ServeTLS(s.listener, "", "")
+	err := https.ServeTLS(s.listener, "", "")
 	if ctx.Err() == nil {
 		return err
 	}

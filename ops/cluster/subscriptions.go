@@ -25,11 +25,7 @@ func (s *server) listenNATS(broker *events.Broker) (string, error) {
 	if s.natsPort == 0 {
 		return "", errors.New("the server runs with --nats-port off")
 	}
-	certificate, err := s.certificate()
-	if err != nil {
-		return "", err
-	}
-	if err := broker.Listen(s.natsPort, certificate); err != nil {
+	if err := broker.Listen(s.natsPort, s.serving.Certificate); err != nil {
 		return "", fmt.Errorf("the server cannot open its --nats-port: %w", err)
 	}
 	return "tls://" + netip.AddrPortFrom(s.api.Addr(), s.natsPort).String(), nil

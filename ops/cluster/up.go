@@ -3,21 +3,18 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
 
+	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
 	"wake/agent"
-	"wake/agent/host"
 	"wake/agent/link"
 	"wake/events"
 	"wake/reactors/apiserver/store"
 	"wake/schemas"
-	"wake/schemas/nodelink"
 )
 
 // Version is Wake's own.
@@ -29,17 +26,7 @@ func Up(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	if !c.noAgent {
-		needs := host.Needs{PrivateContainerd: c.node.ContainerdAddress == "", PodCIDR: c.node.PodCIDR, ServiceCIDR: c.node.ServiceCIDR}
-		if err := errors.Join(host.ExtendPath(), host.Check(needs)); err != nil {
-			return err
-		}
-	}
-	// Others may pass through to the kubeconfig, and everything else inside is private.
-	if err := os.MkdirAll(c.dataDir, 0o711); err != nil {
-		return fmt.Errorf("--data-dir: %w", err)
-	}
-	release, err := lock(c.dataDir, !c.noAgent)
+	release, err := c.claimMachine()
 	if err != nil {
 		return err
 	}
@@ -58,11 +45,7 @@ func Up(ctx context.Context, options Options) error {
 	}
 
 	slog.Info("starting", "version", Version, "node", c.node.NodeName, "api", "https://"+c.api.String(), "kubeconfig", c.kubeconfig)
-	err = run(ctx, &server{config: c, keys: keys, listener: listener})
-	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
-		return nil
-	}
-	return err
+	return unlessStopped(ctx, run(ctx, &server{config: c, keys: keys, serving: servingCertificate(c, keys), listener: listener}))
 }
 
 // run starts the server and the agent side by side, since containerd and the log each take a moment. Either's end ends both.
@@ -81,7 +64,8 @@ func run(ctx context.Context, s *server) error {
 			return agent.Run(ctx, s.node, func(ctx context.Context) (*link.Link, error) {
 				select {
 				case broker := <-brokers:
-					return connect(ctx, broker, s.node.NodeName)
+					// It has no more rights than another machine's would have.
+					return link.Connect(ctx, func(context.Context) (*nats.Conn, error) { return broker.ConnectNode(s.node.NodeName) }, s.node.NodeName)
 				case <-ctx.Done():
 					return nil, ctx.Err()
 				}
@@ -89,14 +73,4 @@ func run(ctx context.Context, s *server) error {
 		})
 	}
 	return group.Wait()
-}
-
-// connect links this machine's agent, with no more rights than another machine's would have.
-func connect(ctx context.Context, broker *events.Broker, node string) (*link.Link, error) {
-	conn, err := broker.ConnectNode(nodelink.Up(node), nodelink.Down(node))
-	if err != nil {
-		return nil, err
-	}
-	context.AfterFunc(ctx, conn.Close)
-	return link.Connect(ctx, conn, node)
 }

@@ -11,7 +11,6 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"time"
@@ -42,7 +41,8 @@ type Keys struct {
 	// Sealing wraps the keys of Secrets. Without it, none can be read.
 	Sealing []byte
 
-	ca tls.Certificate
+	ca  tls.Certificate
+	now func() time.Time
 }
 
 // Create makes a new cluster's keys in dir, which appears whole or not at all.
@@ -72,7 +72,7 @@ func Load(dir string) (*Keys, error) {
 		problems = append(problems, err)
 		return content
 	}
-	keys := &Keys{CAPEM: read(caCertFile), Sealing: read(sealingFile)}
+	keys := &Keys{CAPEM: read(caCertFile), Sealing: read(sealingFile), now: time.Now}
 	caKey, tokenKey := read(caKeyFile), read(tokenFile)
 	err := errors.Join(problems...)
 	if err != nil {
@@ -96,20 +96,6 @@ func (k *Keys) Pool() *x509.CertPool {
 	return pool
 }
 
-// Serving issues a server's certificate.
-func (k *Keys) Serving(names []string, addresses []netip.Addr) (tls.Certificate, error) {
-	template := k.leaf(pkix.Name{CommonName: "wake"}, x509.ExtKeyUsageServerAuth)
-	template.DNSNames = names
-	for _, address := range addresses {
-		template.IPAddresses = append(template.IPAddresses, address.AsSlice())
-	}
-	cert, key, err := issue(template, &k.ca)
-	if err != nil {
-		return tls.Certificate{}, err
-	}
-	return tls.X509KeyPair(cert, key)
-}
-
 // Client issues a user's certificate and key, in PEM.
 func (k *Keys) Client(user string, groups ...string) (cert, key []byte, err error) {
 	return issue(k.leaf(pkix.Name{CommonName: user, Organization: groups}, x509.ExtKeyUsageClientAuth), &k.ca)
@@ -118,7 +104,7 @@ func (k *Keys) Client(user string, groups ...string) (cert, key []byte, err erro
 // leaf lasts as long as the CA, so that a cluster which is never restarted does not lock its owner out.
 func (k *Keys) leaf(subject pkix.Name, usage x509.ExtKeyUsage) *x509.Certificate {
 	return &x509.Certificate{
-		Subject: subject, NotBefore: time.Now().Add(-skew), NotAfter: k.ca.Leaf.NotAfter,
+		Subject: subject, NotBefore: k.now().Add(-skew), NotAfter: k.ca.Leaf.NotAfter,
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{usage},
 	}
 }

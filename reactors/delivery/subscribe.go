@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"time"
@@ -63,15 +62,13 @@ func (s *Service) subscribe(r *http.Request, c *caller.Caller) (*report.Subscrib
 }
 
 func readRequest(r *http.Request) (request report.SubscribeRequest, err error) {
-	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxRequest))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&request); err != nil {
-		return request, apierrors.NewBadRequest(fmt.Sprintf("the body must be a subscription in at most %d bytes of JSON: %v", maxRequest, err))
+	if request, err = caller.Body[report.SubscribeRequest](r, "a subscription", maxRequest); err != nil {
+		return request, err
 	}
 	if request.NATS == (request.Webhook != "") {
 		return request, apierrors.NewBadRequest("a subscription needs either a webhook's URL or nats, and not both")
 	}
-	return request, caller.ParamsOf(r).Done()
+	return request, nil
 }
 
 // draft makes the subscription that the caller asks for, but for its webhook, if it is valid and they may have it.

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,7 +28,6 @@ import (
 	"wake/schemas"
 	"wake/schemas/core"
 	"wake/schemas/event"
-	"wake/schemas/nodelink"
 )
 
 // cluster is a gateway on the real log, with a registry that stores what it is given.
@@ -64,10 +64,7 @@ func start(t *testing.T) *cluster {
 }
 
 func (c *cluster) connect(node string) *link.Link {
-	conn, err := c.Broker.ConnectNode(nodelink.Up(node), nodelink.Down(node))
-	must(c.t, err)
-	c.t.Cleanup(conn.Close)
-	l, err := link.Connect(c.t.Context(), conn, node)
+	l, err := link.Connect(c.t.Context(), func(context.Context) (*nats.Conn, error) { return c.Broker.ConnectNode(node) }, node)
 	must(c.t, err)
 	return l
 }

@@ -56,3 +56,9 @@ const (
 	NodeCordoned    = "NodeCordoned"
 	NodeUncordoned  = "NodeUncordoned"
 )
+
+// Types of a machine's joining.
+const (
+	JoinTokenSpent = "JoinTokenSpent"
+	MemberJoined   = "MemberJoined"
+)

@@ -26,6 +26,9 @@ func Up(node string) string { return root + event.Token(node) + ".up" }
 // Down starts every subject to which a node subscribes.
 func Down(node string) string { return root + event.Token(node) + ".down" }
 
+// Inbox starts the subjects on which a node gets its replies.
+func Inbox(node string) string { return Down(node) + ".reply" }
+
 // Method is what a request asks for, and the last token of its subject.
 type Method string
 

@@ -1,0 +1,100 @@
+// Package membership decides which machines belong to the cluster.
+//
+// A machine is its key, which never leaves it. Spending a token records that key under a node's name, as a Member.
+// From then on the key alone gets the machine a certificate, whenever it asks, so neither a lost answer nor a year
+// without power locks it out. A link is let in only while the log has that Member, so removal needs no list of
+// revoked certificates.
+package membership
+
+import (
+	"context"
+	"crypto"
+	"crypto/x509"
+	"fmt"
+	"net/http"
+	"net/netip"
+
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+
+	"wake/events"
+	"wake/reactors/apiserver/caller"
+	"wake/reactors/apiserver/store"
+	"wake/reactors/commit"
+	"wake/schemas/kind"
+	"wake/schemas/member"
+	"wake/schemas/report"
+)
+
+// Authority is the cluster's CA.
+type Authority interface {
+	CA() member.Fingerprint
+	CertifyNode(name string, key crypto.PublicKey) (der []byte, err error)
+	NodeOf(*x509.Certificate) (name string, err error)
+}
+
+// Config is what a Service draws on.
+type Config struct {
+	Store      *store.Store
+	Registry   commit.Registry
+	Authorizer authorizer.Authorizer
+	Authority  Authority
+	Broker     *events.Broker
+	// Server is this server's name, and API its URL.
+	Server, API string
+	// ListenNATS makes the broker reachable unless it is, and gives its URL.
+	ListenNATS           func() (url string, err error)
+	PodCIDR, ServiceCIDR netip.Prefix
+}
+
+// Service serves the routes by which machines come and go.
+type Service struct{ config Config }
+
+// New makes a service, and has the broker let its members in.
+func New(ctx context.Context, config Config) (*Service, error) {
+	s := &Service{config}
+	if namesake, err := get(ctx, config.Store, member.Members, config.Server); err != nil {
+		return nil, err
+	} else if namesake != nil {
+		return nil, fmt.Errorf("--node-name: %s is the name of a machine that has joined this cluster", config.Server)
+	}
+	config.Broker.AdmitNodes(func(cert *x509.Certificate) (string, error) { return s.identify(ctx, cert) })
+	return s, nil
+}
+
+// Routes gives a handler for each path.
+func (s *Service) Routes() map[string]http.Handler {
+	rbac := s.config.Authorizer
+	return map[string]http.Handler{
+		report.TokensRoute:  caller.JSON(rbac, http.MethodPost, s.createToken),
+		report.JoinRoute:    caller.JSON(rbac, http.MethodPost, s.join),
+		report.MembersRoute: caller.JSON(rbac, http.MethodDelete, s.remove),
+	}
+}
+
+func (s *Service) identify(ctx context.Context, cert *x509.Certificate) (string, error) {
+	name, err := s.config.Authority.NodeOf(cert)
+	if err != nil {
+		return "", err
+	}
+	known, err := s.knows(ctx, name, member.FingerprintOf(cert.RawSubjectPublicKeyInfo))
+	if err == nil && !known {
+		err = fmt.Errorf("the machine that was %s has been removed", name)
+	}
+	return name, err
+}
+
+// knows reports whether a key is that of the member with a name.
+func (s *Service) knows(ctx context.Context, name string, key member.Fingerprint) (bool, error) {
+	m, err := get(ctx, s.config.Store, member.Members, name)
+	return m != nil && m.Spec.Key == key, err
+}
+
+// get reads an object, or gives nil. Inside a transaction, that then depends on what was read.
+func get[T kind.Object](ctx context.Context, st *store.Store, k kind.Of[T], name string) (T, error) {
+	obj, err := st.Get(ctx, k.Kind, k.Subject("", name))
+	found, _ := obj.(T)
+	return found, err
+}
+
+// keyOf is where the store has an object.
+func keyOf(k *kind.Kind, name string) string { return "/" + k.Subject("", name).String() }

@@ -1,0 +1,75 @@
+package membership
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/storage"
+
+	"wake/reactors/apiserver/caller"
+	"wake/reactors/apiserver/store"
+	"wake/reactors/loop"
+	"wake/schemas/core"
+	"wake/schemas/event"
+	"wake/schemas/member"
+	"wake/schemas/report"
+)
+
+// remove revokes a machine, and only then deletes its Node, which a connected agent would register again.
+// If it is cut short, asking again finishes it.
+func (s *Service) remove(r *http.Request, c *caller.Caller) (*report.Removal, error) {
+	p := caller.ParamsOf(r)
+	name := p.String("name")
+	if problems := member.NameProblems(name); len(problems) > 0 {
+		p.Check("name", errors.New(problems[0]))
+	}
+	if err := p.Done(); err != nil {
+		return nil, err
+	}
+	for _, subject := range []event.Subject{member.Members.Subject("", name), core.Nodes.Subject("", name)} {
+		if err := c.Require(r.Context(), caller.Right{Verb: "delete", Subject: subject}); err != nil {
+			return nil, err
+		}
+	}
+	if name == s.config.Server {
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("%s is the cluster's only server, and cannot be removed", name))
+	}
+
+	// A client that hangs up must not leave a revoked machine connected.
+	ctx := store.Doing(context.WithoutCancel(r.Context()), "delete", fmt.Sprintf("machine %s was removed from the cluster", name))
+	removal := &report.Removal{Name: name}
+	var err error
+	if removal.Revoked, err = s.revoke(ctx, name); err != nil {
+		return nil, err
+	}
+	s.config.Broker.ExpelNode(name)
+	if removal.NodeDeleted, err = s.deleteNode(ctx, name); err == nil && removal.Revoked+removal.NodeDeleted == 0 {
+		err = apierrors.NewNotFound(member.Members.GVR().GroupResource(), name)
+	}
+	return removal, err
+}
+
+func (s *Service) revoke(ctx context.Context, name string) (event.Seq, error) {
+	members := member.Members.Kind
+	return s.config.Store.Transact(ctx, func(ctx context.Context) error {
+		err := s.config.Store.For(members).Delete(ctx, keyOf(members, name), nil, nil, rest.ValidateAllObjectFunc, nil, storage.DeleteOptions{})
+		if storage.IsNotFound(err) {
+			return nil
+		}
+		return err
+	})
+}
+
+func (s *Service) deleteNode(ctx context.Context, name string) (event.Seq, error) {
+	return s.config.Store.Transact(ctx, func(ctx context.Context) error {
+		node, err := get(ctx, s.config.Store, core.Nodes, name)
+		if node == nil {
+			return err
+		}
+		return s.config.Registry.Apply(ctx, loop.Delete(core.Nodes.Kind, node))
+	})
+}

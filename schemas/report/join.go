@@ -1,0 +1,71 @@
+package report
+
+import (
+	"net/netip"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"wake/schemas/event"
+	"wake/schemas/member"
+)
+
+const (
+	// TokensRoute answers a POST of a TokenRequest with a Token.
+	TokensRoute = "/wake/v1/tokens"
+	// JoinRoute answers a POST of a JoinRequest, which needs no other credentials, with a Welcome.
+	// A request with no secret, for a key that is not that member's, gets 410 Gone.
+	JoinRoute = "/wake/v1/join"
+	// MembersRoute answers DELETE ?name=NAME with a Removal.
+	MembersRoute = "/wake/v1/members"
+)
+
+// TokenRequest asks for a token with which one machine can join.
+type TokenRequest struct {
+	Role member.Role     `json:"role"`
+	TTL  metav1.Duration `json:"ttl"`
+}
+
+// Token is a new token. The server cannot tell it again.
+type Token struct {
+	Token string `json:"token"`
+	// Name is that of its record on the log.
+	Name    string      `json:"name"`
+	Role    member.Role `json:"role"`
+	Expires time.Time   `json:"expires"`
+}
+
+// JoinRequest asks for a node's certificate.
+type JoinRequest struct {
+	Node string `json:"node"`
+	// CertificateRequest is PKCS #10 in DER. Only its key is used.
+	CertificateRequest []byte `json:"certificateRequest"`
+	// Secret is a token's. It is looked at only if the key is not yet this node's.
+	Secret string `json:"secret,omitempty"`
+}
+
+// Welcome is all that a member needs to open its link.
+type Welcome struct {
+	// Certificate is in DER.
+	Certificate []byte       `json:"certificate"`
+	Servers     []Server     `json:"servers"`
+	PodCIDR     netip.Prefix `json:"podCIDR"`
+	ServiceCIDR netip.Prefix `json:"serviceCIDR"`
+}
+
+// Server is where one server is reached.
+type Server struct {
+	Name string `json:"name"`
+	// API and NATS are URLs.
+	API  string `json:"api"`
+	NATS string `json:"nats"`
+}
+
+// Removal tells what was removed of a machine.
+type Removal struct {
+	Name string `json:"name"`
+	// Revoked is the event that ended its membership, and NodeDeleted the one that deleted its Node or, if that has
+	// finalizers, asked to. Each is absent if there was nothing to remove.
+	Revoked     event.Seq `json:"revoked,omitempty"`
+	NodeDeleted event.Seq `json:"nodeDeleted,omitempty"`
+}
