@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// PastPrefix, followed by a sequence, a time or an age, is a server URL's path for the API as it was then.
+	// PastPrefix is followed by a sequence, a time or an age to make a server URL's path for the API as it was then.
 	PastPrefix = "/at/"
 	// MomentRoute answers GET ?at=WHEN with a Moment.
 	MomentRoute = "/wake/v1/moment"
