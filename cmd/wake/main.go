@@ -46,6 +46,7 @@ func main() {
 		planCommand(),
 		replayCommand(),
 		restoreCommand(),
+		statusCommand(),
 		subscribeCommand(),
 		subscriptionsCommand(),
 		tokenCommand(),

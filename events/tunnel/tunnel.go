@@ -2,13 +2,17 @@
 // It is how a server reaches an agent for logs and exec, although the agent only ever dials out.
 //
 // Each message is a frame: one byte of type, then any data. A side may have window data frames unacknowledged,
-// so a slow reader slows its writer and nothing queues without bound.
+// so a slow reader slows its writer and nothing queues without bound. Each side also pings, since one whose
+// machine has lost power or its cable cannot say that it has closed.
 package tunnel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
+	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go"
 )
@@ -18,15 +22,21 @@ const (
 	frameData  = 'D'
 	frameAck   = 'A' // a data frame has been read
 	frameClose = 'C'
+	framePing  = 'P'
 
 	window    = 16
 	frameSize = 32 << 10
+
+	defaultPing = 2 * time.Second
+	missedPings = 5
 )
 
 // Ends says where one side of a tunnel listens and speaks.
 type Ends struct {
 	Conn    *nats.Conn
 	In, Out string
+	// Ping, unless it is 0, replaces the usual time between pings. Both sides must have the same.
+	Ping time.Duration
 }
 
 // Dial listens, calls ring to have the other side Accept, and waits for it until ctx ends.
@@ -64,6 +74,9 @@ type tunnel struct {
 	hello   chan struct{}
 	inbound chan []byte   // data frames, and then a close frame
 	unacked chan struct{} // one for each data frame in flight
+
+	silence atomic.Int32 // pings sent since anything was heard
+	closed  atomic.Bool  // the other side has, and what it sent may still be waiting to be read
 }
 
 func open(life context.Context, ends Ends) (*tunnel, net.Conn, error) {
@@ -84,6 +97,7 @@ func open(life context.Context, ends Ends) (*tunnel, net.Conn, error) {
 	})
 	go t.send(ctx)
 	go t.deliver(ctx)
+	go t.ping(ctx)
 	return t, theirs, nil
 }
 
@@ -94,11 +108,16 @@ func (t *tunnel) receive(frame []byte) {
 		inbound chan<- []byte
 		unacked <-chan struct{}
 	)
-	if len(frame) > 0 {
+	if t.silence.Store(0); len(frame) > 0 {
 		switch frame[0] {
+		case framePing:
+			return
 		case frameHello:
 			hello = t.hello
-		case frameData, frameClose:
+		case frameClose:
+			t.closed.Store(true)
+			inbound = t.inbound
+		case frameData:
 			inbound = t.inbound
 		case frameAck:
 			unacked = t.unacked
@@ -145,6 +164,23 @@ func (t *tunnel) deliver(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+func (t *tunnel) ping(ctx context.Context) {
+	ticker := time.NewTicker(cmp.Or(t.Ping, defaultPing))
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if t.silence.Add(1) > missedPings && !t.closed.Load() {
+			t.end()
+			return
+		}
+		t.publish([]byte{framePing})
 	}
 }
 

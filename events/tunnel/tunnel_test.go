@@ -11,11 +11,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"wake/events"
 	"wake/events/tunnel"
 )
 
-func pair(life context.Context, t *testing.T) (dialed, accepted net.Conn) {
+func connect(t *testing.T) *nats.Conn {
 	t.Helper()
 	broker, err := events.StartBroker(t.TempDir())
 	if err != nil {
@@ -27,7 +29,13 @@ func pair(life context.Context, t *testing.T) (dialed, accepted net.Conn) {
 		t.Fatal(err)
 	}
 	t.Cleanup(conn.Close)
-	dialed, err = tunnel.Dial(t.Context(), life, tunnel.Ends{Conn: conn, In: "a", Out: "b"}, func() (err error) {
+	return conn
+}
+
+func pair(life context.Context, t *testing.T) (dialed, accepted net.Conn) {
+	t.Helper()
+	conn := connect(t)
+	dialed, err := tunnel.Dial(t.Context(), life, tunnel.Ends{Conn: conn, In: "a", Out: "b"}, func() (err error) {
 		accepted, err = tunnel.Accept(t.Context(), tunnel.Ends{Conn: conn, In: "b", Out: "a"})
 		return err
 	})
@@ -67,5 +75,42 @@ func TestBothSidesEndWithOneSidesLife(t *testing.T) {
 		if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 			t.Errorf("reading gave %v", err)
 		}
+	}
+}
+
+// lonely is one side of a tunnel whose other side sends these frames and is never heard again.
+func lonely(t *testing.T, frames ...string) (side net.Conn, sent *nats.Subscription) {
+	t.Helper()
+	conn := connect(t)
+	sent, err := conn.SubscribeSync("b")
+	if err == nil {
+		side, err = tunnel.Accept(t.Context(), tunnel.Ends{Conn: conn, In: "a", Out: "b", Ping: 100 * time.Millisecond})
+	}
+	for _, frame := range frames {
+		err = errors.Join(err, conn.Publish("a", []byte(frame)))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return side, sent
+}
+
+func TestASideEndsWhenTheOtherFallsSilent(t *testing.T) {
+	side, _ := lonely(t)
+	_ = side.SetReadDeadline(time.Now().Add(time.Minute))
+	if _, err := side.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Errorf("reading gave %v", err)
+	}
+}
+
+func TestWhatCameBeforeACloseWaitsForASlowReader(t *testing.T) {
+	side, sent := lonely(t, "Dlast words", "C")
+	for range 10 { // more pings than a silent side is given
+		if _, err := sent.NextMsg(time.Minute); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if read, err := io.ReadAll(side); err != nil || string(read) != "last words" {
+		t.Errorf("read %q: %v", read, err)
 	}
 }

@@ -89,7 +89,7 @@ func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Brok
 	for route, handler := range subscriptions.Routes() {
 		api.Handle(route, handler)
 	}
-	if err := s.admitMachines(ctx, st, broker, api); err != nil {
+	if err := s.admitMachines(ctx, st, broker, api, nodes); err != nil {
 		return err
 	}
 	committer := commit.Committer{Store: st, Registry: api}

@@ -41,10 +41,7 @@ func Subscriptions(page *terminal.Page, all []report.Subscription) {
 	styles := map[report.SubscriptionState]terminal.Style{
 		report.SubscriptionActive: terminal.Green, report.SubscriptionRetrying: terminal.Yellow, report.SubscriptionStopped: terminal.Red,
 	}
-	rows := [][]terminal.Span{nil}
-	for _, heading := range []string{"NAME", "CREATOR", "NAMESPACE", "TYPES", "TO", "STATE", "DELIVERED", "LAG", "LAST ERROR"} {
-		rows[0] = append(rows[0], terminal.Bold.Text("%s", heading))
-	}
+	rows := [][]terminal.Span{headings("NAME", "CREATOR", "NAMESPACE", "TYPES", "TO", "STATE", "DELIVERED", "LAG", "LAST ERROR")}
 	for _, s := range all {
 		failure := "-"
 		if s.LastError != nil {

@@ -30,6 +30,8 @@ type feed struct {
 	routed  event.Seq
 	dirty   map[event.Subject]struct{}
 	news    chan struct{} // holds a value if dirty may have grown
+	// told is the view of the last update, and confirmed that of the last which arrived.
+	told, confirmed event.Seq
 
 	sending sync.Mutex // held by the Sync that is being answered, and guards what follows
 	started bool
@@ -98,6 +100,7 @@ func (fs *feeds) take(f *feed) ([]event.Subject, *view.View) {
 	defer fs.mu.Unlock()
 	subjects := slices.SortedFunc(maps.Keys(f.dirty), event.Subject.Compare)
 	clear(f.dirty)
+	f.told = fs.view.Seq()
 	select {
 	case <-f.news:
 	default:

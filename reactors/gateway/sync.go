@@ -18,6 +18,7 @@ func (g *Gateway) sync(ctx context.Context, node string, request nodelink.SyncRe
 	f.sending.Lock()
 	defer f.sending.Unlock()
 	if len(f.unsent) == 0 {
+		g.feeds.confirm(f)
 		if f.started {
 			select {
 			case <-f.news:

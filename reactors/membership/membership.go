@@ -41,6 +41,10 @@ type Config struct {
 	Broker     *events.Broker
 	// Server is this server's name, and API its URL.
 	Server, API string
+	// Dir is the folder that the store is in.
+	Dir string
+	// Standing tells of a node's link.
+	Standing func(node string) (connected bool, lag *uint64)
 	// ListenNATS makes the broker reachable unless it is, and gives its URL.
 	ListenNATS           func() (url string, err error)
 	PodCIDR, ServiceCIDR netip.Prefix
@@ -68,6 +72,7 @@ func (s *Service) Routes() map[string]http.Handler {
 		report.TokensRoute:  caller.JSON(rbac, http.MethodPost, s.createToken),
 		report.JoinRoute:    caller.JSON(rbac, http.MethodPost, s.join),
 		report.MembersRoute: caller.JSON(rbac, http.MethodDelete, s.remove),
+		report.StatusRoute:  caller.JSON(rbac, http.MethodGet, s.status),
 	}
 }
 

@@ -27,7 +27,7 @@ type Config struct {
 // Run opens the log and its projection, takes the lead, and calls use with a store that is up to date.
 // If the log fails, the context given to use ends. Everything is closed once use has returned.
 func Run(ctx context.Context, config Config, use func(context.Context, *Store, *events.Broker) error) (err error) {
-	broker, err := events.StartBroker(filepath.Join(config.Dir, "log"))
+	broker, err := events.StartBroker(filepath.Join(config.Dir, logDir))
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func Run(ctx context.Context, config Config, use func(context.Context, *Store, *
 	if err != nil {
 		return err
 	}
-	projection, err := projections.Open(filepath.Join(config.Dir, "projections"), config.Catalog)
+	projection, err := projections.Open(filepath.Join(config.Dir, projectionsDir), config.Catalog)
 	if err != nil {
 		return err
 	}
