@@ -21,7 +21,7 @@ export DATA_DIR WAKE_KUBECONFIG WAKE_FLAGS
 export CGO_ENABLED := 0
 export PATH := $(PATH):/usr/local/go/bin:/usr/local/sbin:/usr/sbin:/sbin
 
-.PHONY: build deps up down install test lint help
+.PHONY: build deps up down install test lint bench help
 .NOTPARALLEL:
 
 build: ## Build bin/wake, one static binary
@@ -52,6 +52,10 @@ lint: ## Run go vet and golangci-lint
 	test -x "$(LINTER_DIR)/golangci-lint" || \
 		GOBIN="$(LINTER_DIR)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
 	"$(LINTER_DIR)/golangci-lint" run
+
+bench: ## Measure history on logs of 100,000 and a million events
+	@ops/scripts/deps build
+	go test -run='^$$' -bench=. -benchtime=50x -timeout=2h ./ops/bench
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-8s %s\n", $$1, $$2}' Makefile

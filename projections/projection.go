@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
 
 	"wake/events"
 	"wake/projections/view"
@@ -65,8 +66,7 @@ func open(dir string, catalog *kind.Catalog) (*Projection, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	// The log is the write-ahead log.
-	db, err := pebble.Open(dir, &pebble.Options{DisableWAL: true, FormatMajorVersion: pebble.FormatNewest, Logger: pebbleLogger{}})
+	db, err := pebble.Open(dir, tuning())
 	if err != nil {
 		return nil, err
 	}
@@ -75,6 +75,19 @@ func open(dir string, catalog *kind.Catalog) (*Projection, error) {
 		return nil, errors.Join(err, db.Close())
 	}
 	return p, nil
+}
+
+func tuning() *pebble.Options {
+	options := &pebble.Options{
+		DisableWAL:         true, // the log is the write-ahead log
+		FormatMajorVersion: pebble.FormatNewest,
+		Logger:             pebbleLogger{},
+		// It fills only as blocks are read. Memtables count against it, and would leave nothing of the default 8 MB.
+		CacheSize: 32 << 20,
+	}
+	// Every creation looks up a key that is not there. Deeper levels inherit this.
+	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	return options
 }
 
 // Close flushes the projection, so that the next start has nothing to fold again. Nothing may be using it.

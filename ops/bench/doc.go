@@ -1,0 +1,2 @@
+// Package bench holds Wake's benchmarks, which `make bench` runs. docs/performance.md has their figures.
+package bench
