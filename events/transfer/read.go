@@ -1,0 +1,147 @@
+// Package transfer moves the streams of the log's account from one NATS server to another, or through a file.
+//
+// Events and sealing keys are known by their sequence numbers, so a stream keeps those, gaps included. The exception
+// is a stream that holds one message a subject. That is a map, whose numbers mean nothing and are mostly gaps.
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"wake/events/stream"
+)
+
+// Stream is what a stream was at one moment. Last is First-1 if it was empty.
+type Stream struct {
+	Config jetstream.StreamConfig `json:"config"`
+	First  uint64                 `json:"first"`
+	Last   uint64                 `json:"last"`
+}
+
+// IsMap reports whether the stream's numbers are left behind.
+func (s Stream) IsMap() bool { return s.Config.MaxMsgsPerSubject == 1 }
+
+// Message is one of a stream's. Its headers said only how to store it.
+type Message struct {
+	Seq     uint64
+	Subject string
+	Data    []byte
+}
+
+// List describes the streams. The log comes first, in time too, so the others hold whatever its events depend on.
+func List(ctx context.Context, conn *nats.Conn) ([]Stream, error) {
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return nil, err
+	}
+	log, err := inspect(ctx, js, stream.Log)
+	if err != nil {
+		return nil, err
+	}
+	streams, lister := []Stream{describe(log)}, js.StreamNames(ctx)
+	for name := range lister.Name() {
+		if name != stream.Log && name != stream.Fence {
+			other, inspectErr := inspect(ctx, js, name)
+			if err = cmp.Or(err, inspectErr); err == nil {
+				streams = append(streams, describe(other))
+			}
+		}
+	}
+	if err := cmp.Or(err, lister.Err()); err != nil {
+		return nil, fmt.Errorf("listing the streams: %w", err)
+	}
+	slices.SortFunc(streams[1:], func(a, b Stream) int { return cmp.Compare(a.Config.Name, b.Config.Name) })
+	return streams, nil
+}
+
+func inspect(ctx context.Context, js jetstream.JetStream, name string) (s jetstream.Stream, err error) {
+	err = stream.Patiently(ctx, func(ctx context.Context) (err error) {
+		s, err = js.Stream(ctx, name)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the stream %s: %w", name, err)
+	}
+	return s, nil
+}
+
+func describe(s jetstream.Stream) Stream {
+	info := s.CachedInfo()
+	described := Stream{Config: info.Config, First: info.State.FirstSeq, Last: info.State.LastSeq}
+	if info.State.Msgs == 0 {
+		described.First = described.Last + 1
+	}
+	described.Config.Metadata = nil // the server's own notes
+	return described
+}
+
+const (
+	// readAhead is twice the largest message.
+	readAhead = 16 << 20
+	// silence is how long a reader waits before it asks whether anything is still to come.
+	silence = 2 * time.Second
+)
+
+// Read passes to use the messages that follow after, up to s.Last or, in a map, to its present end.
+func Read(ctx context.Context, conn *nats.Conn, s Stream, after uint64, use func(Message) error) error {
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return err
+	}
+	consumer, err := js.CreateConsumer(ctx, s.Config.Name, jetstream.ConsumerConfig{
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
+		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: 10 * time.Minute,
+	})
+	if err != nil {
+		return fmt.Errorf("reading the stream %s: %w", s.Config.Name, err)
+	}
+	defer js.DeleteConsumer(ctx, s.Config.Name, consumer.CachedInfo().Name) //nolint:errcheck // else it expires
+	if consumer.CachedInfo().NumPending == 0 {
+		return nil
+	}
+	messages, err := consumer.Messages(jetstream.PullMaxBytes(readAhead))
+	if err != nil {
+		return err
+	}
+	defer messages.Stop()
+	for received := uint64(0); ; received++ {
+		msg, meta, err := next(ctx, consumer, messages, received)
+		switch {
+		case err != nil:
+			return fmt.Errorf("reading the stream %s: %w", s.Config.Name, err)
+		case msg == nil, meta.Sequence.Stream > s.Last && !s.IsMap():
+			return nil
+		}
+		if err := use(Message{meta.Sequence.Stream, msg.Subject(), msg.Data()}); err != nil || meta.NumPending == 0 {
+			return err
+		}
+	}
+}
+
+// next gives the message after those received, or nil if the rest have been deleted meanwhile.
+func next(ctx context.Context, consumer jetstream.Consumer, messages jetstream.MessagesContext, received uint64) (jetstream.Msg, *jetstream.MsgMetadata, error) {
+	for ctx.Err() == nil {
+		msg, err := messages.Next(jetstream.NextMaxWait(silence))
+		if errors.Is(err, nats.ErrTimeout) {
+			if info, err := consumer.Info(ctx); err != nil || (info.NumPending == 0 && info.Delivered.Consumer == received) {
+				return nil, nil, err
+			}
+			continue
+		} else if err != nil {
+			return nil, nil, err
+		}
+		meta, err := msg.Metadata()
+		if err == nil && meta.Sequence.Consumer != received+1 {
+			err = errors.New("a message was lost on its way")
+		}
+		return msg, meta, err
+	}
+	return nil, nil, ctx.Err()
+}
