@@ -9,10 +9,12 @@ import (
 // verdict is the gravest finding in one line.
 func (t telling) verdict(f report.Finding) terminal.Span {
 	name := t.name(t.about)
-	switch f.Severity {
-	case report.SeverityStuck:
+	switch {
+	case f.Stage == report.StageFailed && f.Subject == t.about:
+		return terminal.Red.Text("%s has failed: %s", name, f.Cause)
+	case f.Severity == report.SeverityStuck:
 		return terminal.Red.Text("%s is stuck (%s): %s", name, f.Stage, f.Cause)
-	case report.SeverityWaiting:
+	case f.Severity == report.SeverityWaiting:
 		return terminal.Bold.Text("%s is waiting (%s): %s", name, f.Stage, f.Cause)
 	}
 	return terminal.Yellow.Text("%s needs a look (%s): %s", name, f.Stage, f.Cause)

@@ -51,11 +51,11 @@ type telling struct {
 
 // name is an object as kubectl takes it, with its namespace if that is not the one in question.
 func (t telling) name(s event.Subject) string {
-	kindName, _, _ := strings.Cut(s.Resource, ".")
+	text := objectName(s)
 	if k := schemas.Builtin.ByResource(s.Resource); k != nil {
-		kindName = strings.ToLower(k.GVK.Kind)
+		text = strings.ToLower(k.GVK.Kind) + "/" + s.Name
 	}
-	text := terminal.Word(kindName + "/" + s.Name)
+	text = terminal.Word(text)
 	if s.Namespace != "" && s.Namespace != t.about.Namespace {
 		text += " in namespace " + s.Namespace
 	}
@@ -72,7 +72,7 @@ func (t telling) fate(what string, turn report.Turn, at time.Time, root report.L
 	if turn == report.TurnDeleting {
 		verb = "is being deleted, as was asked"
 	}
-	if direct && root.Event.Data.Request != nil {
+	if direct && (root.Event.Data.Request != nil || turn != report.TurnRestarted) {
 		return fmt.Sprintf("%s %s by %s %s%s.", what, verb, terminal.Word(root.Event.Actor), t.ago(at), gist(root.Changes))
 	}
 	return fmt.Sprintf("%s %s %s, because %s.", what, verb, t.ago(at), t.deed(root))
@@ -80,14 +80,15 @@ func (t telling) fate(what string, turn report.Turn, at time.Time, root report.L
 
 // deed says who did what in a root event or, if it was nobody's request, what happened.
 func (t telling) deed(root report.Link) string {
-	ev := root.Event
-	switch {
-	case root.Hidden:
+	if root.Hidden {
 		return fmt.Sprintf("of event %d, which is hidden from you", root.ID)
-	case ev.Data.Request == nil && ev.Subject == t.about:
-		return ev.Explanation()
-	case ev.Data.Request == nil:
-		return fmt.Sprintf("of %s: %s", t.name(ev.Subject), ev.Explanation())
+	}
+	ev := root.Event
+	switch surprise := ev.Data.Request == nil && ev.Data.Reason != "" && !strings.HasSuffix(ev.Type, event.Created); {
+	case surprise && ev.Subject == t.about:
+		return ev.Data.Reason
+	case surprise:
+		return fmt.Sprintf("of %s: %s", t.name(ev.Subject), ev.Data.Reason)
 	}
 	verb := "changed"
 	switch {
@@ -128,7 +129,7 @@ func (t telling) chain(links []report.Link) {
 		rows[i] = []terminal.Span{terminal.Dim.Text("%d", link.ID), terminal.Yellow.Text("hidden: you may not read its object")}
 		if ev := link.Event; ev != nil {
 			rows[i] = append(rows[i][:1], terminal.Dim.Text("%s", t.page.Time(ev.Time.Time)), terminal.Cyan.Text("%s", terminal.Word(ev.Actor)),
-				terminal.Plain.Text("%s %s", terminal.Word(strings.TrimPrefix(ev.Type, event.TypePrefix)), t.name(ev.Subject)))
+				terminal.Plain.Text("%s %s", terminal.Word(typeName(ev.Type)), t.name(ev.Subject)))
 		}
 	}
 	under := indent + strings.Repeat(" ", len(links[len(links)-1].ID.String())+4)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"wake/projections/view"
@@ -48,7 +49,7 @@ func (w *walk) deployment(d view.Entry[*appsv1.Deployment]) {
 
 func (w *walk) replicaSet(rs view.Entry[*appsv1.ReplicaSet]) {
 	wanted, status := *rs.Object.Spec.Replicas, &rs.Object.Status
-	if wanted == 0 && rs.Marks.Deleting == 0 {
+	if wanted == 0 && rs.Marks.Deleting == 0 && metav1.GetControllerOfNoCopy(rs.Object) == nil {
 		w.add(scaledToZero(rs))
 	}
 	if slices.ContainsFunc(status.Conditions, func(c appsv1.ReplicaSetCondition) bool { return c.Type == appsv1.ReplicaSetReplicaFailure }) {

@@ -44,7 +44,7 @@ func (in *inquiry) link(ev *event.Event) (link report.Link, err error) {
 		return link, nil
 	}
 	before, err := in.log.RecordAt(ev.Subject, ev.ID-1)
-	if err != nil || before == nil || before.Version >= ev.ID {
+	if err != nil || before == nil {
 		return link, err
 	}
 	link.Changes, err = delta.Fields(before.Object, ev.Data.Object)

@@ -3,7 +3,6 @@ package why
 import (
 	"cmp"
 
-	"wake/projections"
 	"wake/projections/diagnosis"
 	"wake/schemas/event"
 	"wake/schemas/report"
@@ -43,19 +42,17 @@ func (in *inquiry) blame(f *report.Finding) error {
 		return nil
 	}
 	var seq event.Seq
-	if source := in.view.Lookup(f.Source); source != nil {
+	switch source := in.view.Lookup(f.Source); {
+	case source != nil:
 		seq = source.Marks.Spec
-	} else if in.MayRead(f.Source) { // or else even that it once existed is not the asker's to know
-		for stored, err := range in.log.History(projections.Query{Through: in.view.Seq(), Subject: f.Source, NewestFirst: true}) {
-			if err != nil {
-				return err
-			}
-			seq = stored.Seq
-			break
-		}
-	}
-	if seq == 0 {
+	case !in.MayRead(f.Source): // even that it once existed is not the asker's to know
 		return nil
+	default:
+		deletion, err := in.versionAt(f.Source, in.view.Seq())
+		if err != nil || deletion == nil {
+			return err
+		}
+		seq = deletion.ID
 	}
 	root, err := in.rootOf(seq)
 	f.SourceEvent = &root

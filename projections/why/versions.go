@@ -47,9 +47,9 @@ func (v *version) run(container string) run {
 	return run{}
 }
 
-// versionAt finds the latest put or deletion of the name through an event, or gives nil.
-func (in *inquiry) versionAt(seq event.Seq) (*version, error) {
-	for stored, err := range in.log.History(projections.Query{Through: seq, Subject: in.Subject, NewestFirst: true}) {
+// versionAt finds the latest put or deletion of a name through an event, or gives nil.
+func (in *inquiry) versionAt(s event.Subject, seq event.Seq) (*version, error) {
+	for stored, err := range in.log.History(projections.Query{Through: seq, Subject: s, NewestFirst: true}) {
 		if err != nil {
 			return nil, err
 		}
@@ -77,7 +77,7 @@ func (in *inquiry) firstWhere(known *version, holds func(*version) bool) (first,
 		if step >= nearby && step%2 == 0 {
 			probe = floor + (known.ID-floor)/2
 		}
-		v, err := in.versionAt(probe)
+		v, err := in.versionAt(in.Subject, probe)
 		if err != nil {
 			return nil, nil, err
 		}

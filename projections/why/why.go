@@ -49,7 +49,7 @@ type inquiry struct {
 // Answer explains the latest object to have had a name. If none ever has, its error is NotFound.
 func Answer(log *projections.Projection, q Question) (*report.Why, error) {
 	in := &inquiry{Question: q, log: log, view: log.View()}
-	last, err := in.versionAt(in.view.Seq())
+	last, err := in.versionAt(q.Subject, in.view.Seq())
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +139,7 @@ func (in *inquiry) earlier(made, explained event.Seq) (milestones []report.Miles
 	if made != explained {
 		milestones = append(milestones, report.Milestone{Turn: report.TurnMade, ID: made})
 	}
-	predecessor, err := in.versionAt(made - 1)
+	predecessor, err := in.versionAt(in.Subject, made - 1)
 	if err != nil {
 		return nil, err
 	}
