@@ -119,6 +119,7 @@ func (f *fold) updateView(ev *event.Event) error {
 		return err
 	}
 	f.viewChanges = append(f.viewChanges, change)
+	f.indexRestarts(change, ev.ID)
 	if change.New != nil {
 		return f.setJSON(space(factsSpace).subject(ev.Subject), change.New.Facts)
 	}

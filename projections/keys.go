@@ -22,6 +22,7 @@ import (
 //	o root's SEQ, SEQ          → nothing               the causal index
 //	t subject 0 SEQ            → type                  the turns of a workload's rollouts
 //	n subject 0 revision SEQ   → type                  the starts among them
+//	s subject 0 SEQ            → nothing               a pod's restarts
 //	k key's id                 → SEQ                   the sealing keys that have been given up
 const (
 	cursorSpace    = 'm'
@@ -35,11 +36,12 @@ const (
 	rootSpace      = 'o'
 	turnSpace      = 't'
 	revisionSpace  = 'n'
+	restartSpace   = 's'
 	forgottenSpace = 'k'
 )
 
 // layout numbers the arrangement above and the meaning of its values. A projection with another is rebuilt.
-const layout = 3
+const layout = 4
 
 const seqSize = 8
 

@@ -1,95 +1,97 @@
 package why
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
+	"wake/projections"
 	"wake/projections/diagnosis"
 	"wake/schemas/event"
 	"wake/schemas/report"
 )
 
-// restarts lists as many of a pod's latest as were asked for, and at least one, and counts them all.
-func (in *inquiry) restarts(last *version) (listed []report.Restart, total int, err error) {
-	limit := max(in.Restarts, 1)
-	// Each container's restarts are found newest first, and the container that is furthest behind goes next.
-	var heads []*restart
-	for _, r := range last.runs() {
-		total += max(r.RestartCount, 0)
-		head, err := in.latestRestart(last, r.Name)
+// restarts lists at least as many of a pod's latest as were asked for, and at least one, oldest first.
+func (in *inquiry) restarts(made, last event.Seq) (listed []report.Restart, err error) {
+	for seq, err := range in.log.Restarts(projections.Query{Subject: in.Subject, After: made, Through: last, NewestFirst: true}) {
 		if err != nil {
-			return nil, 0, err
+			return nil, err
 		}
-		heads = append(heads, head)
-	}
-	for len(listed) < limit {
-		if heads = slices.DeleteFunc(heads, func(r *restart) bool { return r == nil }); len(heads) == 0 {
+		told, err := in.restartsAt(seq)
+		if err != nil {
+			return nil, err
+		}
+		if listed = append(listed, told...); len(listed) >= in.Restarts {
 			break
-		}
-		slices.SortStableFunc(heads, func(a, b *restart) int { return cmp.Compare(b.start.ID, a.start.ID) })
-		described, err := in.describe(heads[0])
-		if err != nil {
-			return nil, 0, err
-		}
-		listed = append(listed, described)
-		if heads[0], err = in.latestRestart(heads[0].before, heads[0].container); err != nil {
-			return nil, 0, err
 		}
 	}
 	slices.Reverse(listed)
-	return listed, total, nil
+	return listed, nil
 }
 
-// restart is where a pod's history tells of one. A node that was cut off may tell of the exit and the start at once.
-type restart struct {
-	container   string
-	start, exit *version
-	// before is a version from before the start, where the search for an earlier restart goes on, or nil.
-	before *version
-}
-
-// latestRestart finds a container's last restart through a version, or gives nil.
-func (in *inquiry) latestRestart(through *version, container string) (_ *restart, err error) {
-	if through == nil || through.run(container).RestartCount <= 0 {
-		return nil, nil
-	}
-	count, r := through.run(container).RestartCount, &restart{container: container}
-	r.start, r.before, err = in.firstWhere(through, func(v *version) bool { return v.run(container).RestartCount >= count })
+// restartsAt describes the restarts that one event told of.
+func (in *inquiry) restartsAt(seq event.Seq) (told []report.Restart, err error) {
+	start, err := in.versionAt(in.Subject, seq)
 	if err != nil {
 		return nil, err
 	}
-	hasExited := func(v *version) bool {
-		run := v.run(container)
-		return run.RestartCount == count-1 && (run.State.Terminated != nil || (run.State.Waiting != nil && run.LastState.Terminated != nil))
+	before, err := in.versionAt(in.Subject, seq-1)
+	if err != nil {
+		return nil, err
 	}
-	if r.exit = r.start; r.before != nil && hasExited(r.before) {
-		r.exit, _, err = in.firstWhere(r.before, hasExited)
-		r.before = r.exit
+	for _, again := range start.runs() {
+		if again.RestartCount <= before.run(again.Name).RestartCount {
+			continue
+		}
+		exit, err := in.exitBefore(start, before, again)
+		if err != nil {
+			return nil, err
+		}
+		r := describe(start, exit, again)
+		if r.Root, err = in.brief(exit.Root); err != nil {
+			return nil, err
+		}
+		told = append(told, r)
 	}
-	return r, err
+	return told, nil
 }
 
-func (in *inquiry) describe(r *restart) (described report.Restart, err error) {
-	run := r.start.run(r.container)
-	described = report.Restart{ID: r.start.ID, Container: r.container, Count: run.RestartCount, Exit: r.exit.ID, Reason: "ended, and its node did not say how"}
-	ended := run.LastState.Terminated
-	if r.exit != r.start {
-		then := r.exit.run(r.container)
-		ended = cmp.Or(then.State.Terminated, then.LastState.Terminated)
+// exitBefore finds where the log told of the end of the run before a restart. That is the start itself if the node
+// was cut off, and told of both at once.
+func (in *inquiry) exitBefore(start, before *version, again run) (*version, error) {
+	hasExited := func(v *version) bool {
+		r := v.run(again.Name)
+		return v.UID == in.uid && r.RestartCount == again.RestartCount-1 && r.exit() != nil
+	}
+	switch {
+	case !hasExited(before):
+		return start, nil
+	case start.Cause == before.ID:
+		return before, nil
+	case start.Cause != 0:
+		if cause, err := in.versionAt(in.Subject, start.Cause); err != nil || (cause != nil && hasExited(cause)) {
+			return cause, err
+		}
+	}
+	return in.firstWhere(before, hasExited)
+}
+
+func describe(start, exit *version, again run) report.Restart {
+	r := report.Restart{
+		ID: start.ID, Time: start.Time, Container: again.Name, Count: again.RestartCount,
+		Exit: exit.ID, Reason: "ended, and its node did not say how",
+	}
+	ended := again.LastState.Terminated
+	if exit != start {
+		ended = exit.run(again.Name).exit()
 	}
 	if ended != nil {
-		described.ExitCode, described.Reason = ended.ExitCode, diagnosis.Exit(ended)
+		r.ExitCode, r.Reason = ended.ExitCode, diagnosis.Exit(ended)
 	}
 	// The node knows more than a status holds, such as a failed probe, but names only one container in an event.
-	if own, ok := strings.CutPrefix(r.exit.Data.Reason, "container "+r.container+" "); ok && r.exit != r.start {
-		described.Reason = own
+	if own, ok := strings.CutPrefix(exit.Data.Reason, "container "+again.Name+" "); ok && exit != start {
+		r.Reason = own
 	}
-	if described.Time, err = in.log.Time(r.start.ID); err != nil {
-		return described, err
-	}
-	described.Root, err = in.rootOf(r.exit.ID)
-	return described, err
+	return r
 }
 
 // restartToExplain is the start if that names the exit as its cause. If it told of weightier news too, such as the

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -15,9 +16,10 @@ import (
 
 // version is the little of a put or a deletion that a search looks at, which is much quicker to decode than all of it.
 type version struct {
-	ID   event.Seq
-	UID  types.UID
-	Data struct {
+	ID, Cause, Root event.Seq
+	Time            time.Time
+	UID             types.UID
+	Data            struct {
 		Op     event.Op
 		Reason string
 		Object struct {
@@ -31,6 +33,14 @@ type run struct {
 	Name             string
 	RestartCount     int
 	State, LastState corev1.ContainerState
+}
+
+// exit is how the container's latest run ended, or nil if it has not.
+func (r run) exit() *corev1.ContainerStateTerminated {
+	if r.State.Waiting != nil {
+		return r.LastState.Terminated
+	}
+	return r.State.Terminated
 }
 
 func (v *version) runs() []run {
@@ -65,11 +75,10 @@ func (in *inquiry) versionAt(s event.Subject, seq event.Seq) (*version, error) {
 	return nil, nil
 }
 
-// firstWhere finds the object's version from which on something has held, given one of which it does. It also gives
-// the version before that, which is nil if the object was made so.
+// firstWhere finds the object's version from which on something has held, given one of which it does.
 //
 // What is sought is most often a few versions back, so it steps that far, and from then on also halves what is left.
-func (in *inquiry) firstWhere(known *version, holds func(*version) bool) (first, before *version, err error) {
+func (in *inquiry) firstWhere(known *version, holds func(*version) bool) (*version, error) {
 	const nearby = 4
 	var floor event.Seq // it did not hold yet just after this event
 	for step := 0; ; step++ {
@@ -79,16 +88,13 @@ func (in *inquiry) firstWhere(known *version, holds func(*version) bool) (first,
 		}
 		v, err := in.versionAt(in.Subject, probe)
 		if err != nil {
-			return nil, nil, err
-		}
-		if v != nil && (v.UID != in.uid || v.Data.Op == event.Delete) {
-			v = nil
+			return nil, err
 		}
 		switch {
-		case v != nil && holds(v):
+		case v != nil && v.UID == in.uid && v.Data.Op == event.Put && holds(v):
 			known = v
 		case probe == known.ID-1:
-			return known, v, nil
+			return known, nil
 		default:
 			floor = probe
 		}

@@ -1,7 +1,7 @@
 // Package why explains an object: what led to the latest turn of its fate, each of its restarts, and what is wrong now.
 //
 // An answer reads a bounded number of events, however long the log or the object's own history. Causes are followed
-// link by link up to a limit, and turns are found through the view's marks or by bisecting the object's versions.
+// link by link up to a limit, restarts have an index, and other turns come from the view's marks or by bisection.
 package why
 
 import (
@@ -64,8 +64,11 @@ func Answer(log *projections.Projection, q Question) (*report.Why, error) {
 		return nil, err
 	}
 	if q.Kind == core.Pods.Kind {
-		if answer.Restarts, answer.RestartCount, err = in.restarts(last); err != nil {
+		if answer.Restarts, err = in.restarts(made, last.ID); err != nil {
 			return nil, err
+		}
+		for _, r := range last.runs() {
+			answer.RestartCount += r.RestartCount
 		}
 	}
 	var turn event.Seq
@@ -104,7 +107,7 @@ func (in *inquiry) making(last *version) (event.Seq, error) {
 	if entry := in.view.Lookup(in.Subject); entry != nil {
 		return entry.Marks.Created, nil
 	}
-	first, _, err := in.firstWhere(last, func(*version) bool { return true })
+	first, err := in.firstWhere(last, func(*version) bool { return true })
 	if err != nil {
 		return 0, err
 	}
@@ -139,7 +142,7 @@ func (in *inquiry) earlier(made, explained event.Seq) (milestones []report.Miles
 	if made != explained {
 		milestones = append(milestones, report.Milestone{Turn: report.TurnMade, ID: made})
 	}
-	predecessor, err := in.versionAt(in.Subject, made - 1)
+	predecessor, err := in.versionAt(in.Subject, made-1)
 	if err != nil {
 		return nil, err
 	}

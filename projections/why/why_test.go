@@ -68,7 +68,7 @@ func TestALongChainKeepsItsRootAndItsEnd(t *testing.T) {
 
 // BenchmarkABusyPod asks about a deleted pod that restarted 100 times, evenly among ever more versions.
 func BenchmarkABusyPod(b *testing.B) {
-	for _, versions := range []int{300, 10_000, 100_000} {
+	for _, versions := range []int{300, 30_000} {
 		b.Run(fmt.Sprint(versions), func(b *testing.B) {
 			w, pod := looptest.New(b), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "busy"}}
 			for i := range versions + 1 {
