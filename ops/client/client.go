@@ -91,9 +91,9 @@ func post[Answer any](ctx context.Context, c *Client, path string, request any) 
 	return answer, c.decode(ctx, http.MethodPost, path, nil, bytes.NewReader(body), answer)
 }
 
-// lines sends a request and passes each line of its answer to use, with its newline.
-func (c *Client) lines(ctx context.Context, method, path string, query url.Values, use func(line []byte) error) error {
-	answer, err := c.do(ctx, method, path, query, nil)
+// lines gets a path and passes each line of its answer to use, with its newline.
+func (c *Client) lines(ctx context.Context, path string, query url.Values, use func(line []byte) error) error {
+	answer, err := c.do(ctx, http.MethodGet, path, query, nil)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"net/http"
 
 	"wake/schemas/report"
 )
@@ -24,5 +23,5 @@ func (c *Client) Diff(ctx context.Context, q DiffQuery, use func(report.Differen
 	}
 	query.Set("from", q.From)
 	query.Set("to", q.To)
-	return c.lines(ctx, http.MethodGet, report.DiffRoute, query, decoding(use))
+	return c.lines(ctx, report.DiffRoute, query, decoding(use))
 }

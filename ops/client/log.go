@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"net/http"
 	"strconv"
 
 	"wake/schemas/report"
@@ -35,7 +34,7 @@ func (c *Client) Log(ctx context.Context, q LogQuery, use func(line []byte) erro
 	query.Set("since", q.Since)
 	query.Set("tail", strconv.Itoa(q.Tail))
 	query.Set("follow", strconv.FormatBool(q.Follow))
-	if err = c.lines(ctx, http.MethodGet, report.EventsRoute, query, use); q.Follow && ctx.Err() != nil {
+	if err = c.lines(ctx, report.EventsRoute, query, use); q.Follow && ctx.Err() != nil {
 		return nil
 	}
 	return err

@@ -34,7 +34,7 @@ func (c *Client) Rollouts(ctx context.Context, target string) (all []report.Roll
 	if err != nil {
 		return nil, err
 	}
-	err = c.lines(ctx, http.MethodGet, report.RolloutsRoute, query, decoding(func(r report.Rollout) error {
+	err = c.lines(ctx, report.RolloutsRoute, query, decoding(func(r report.Rollout) error {
 		all = append(all, r)
 		return nil
 	}))
@@ -57,7 +57,7 @@ func (c *Client) ReplayEvents(ctx context.Context, q RolloutQuery, use func(line
 	if err != nil {
 		return err
 	}
-	return c.lines(ctx, http.MethodGet, report.ReplayEventsRoute, query, use)
+	return c.lines(ctx, report.ReplayEventsRoute, query, use)
 }
 
 // CheckRollout has the server make a rollout's decisions again, and passes each verdict to use.
@@ -66,12 +66,12 @@ func (c *Client) CheckRollout(ctx context.Context, q RolloutQuery, use func(repo
 	if err != nil {
 		return err
 	}
-	return c.lines(ctx, http.MethodGet, report.CheckRoute, query, decoding(use))
+	return c.lines(ctx, report.CheckRoute, query, decoding(use))
 }
 
 // CheckLog is CheckRollout for every decision after a moment or, given "", on the whole log.
 func (c *Client) CheckLog(ctx context.Context, since string, use func(report.Verdict) error) error {
-	return c.lines(ctx, http.MethodGet, report.CheckRoute, url.Values{"since": {since}}, decoding(use))
+	return c.lines(ctx, report.CheckRoute, url.Values{"since": {since}}, decoding(use))
 }
 
 // decoding makes a user of values one of lines.

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"net/http"
 	"net/url"
 
 	"wake/events"
@@ -20,7 +19,7 @@ func (c *Client) Verify(ctx context.Context, earlier *event.Hash, progress func(
 		query.Set("extends", earlier.String())
 	}
 	var step report.VerifyStep
-	err := c.lines(ctx, http.MethodGet, report.VerifyRoute, query, func(line []byte) error {
+	err := c.lines(ctx, report.VerifyRoute, query, func(line []byte) error {
 		err := json.Unmarshal(line, &step)
 		progress(step.Done, step.Of)
 		return err
@@ -43,5 +42,5 @@ func VerifyExport(file io.Reader, earlier *event.Hash, progress func(done event.
 
 // Export passes the lines of an export to use: the events after since and up to until, either of which may be empty.
 func (c *Client) Export(ctx context.Context, since, until string, use func(line []byte) error) error {
-	return c.lines(ctx, http.MethodGet, report.ExportRoute, url.Values{"since": {since}, "until": {until}}, use)
+	return c.lines(ctx, report.ExportRoute, url.Values{"since": {since}, "until": {until}}, use)
 }

@@ -46,7 +46,7 @@ func TestBlameNamesWhoLastChangedEachField(t *testing.T) {
 
 	replay, _ := s.replay(0)
 	pod := "pod/" + replay.NewPods[0].Name
-	s.permit("vera", "pods")
+	s.permitVera("pods")
 	for user, want := range map[string]string{"": "bob", "vera": ""} {
 		if fields, _ := s.blame(user, pod); fields["spec.nodeName"].Actor != "wake:scheduler" || fields["spec.nodeName"].OnBehalfOf != want {
 			t.Errorf("%q is told that the node was set by %+v", user, fields["spec.nodeName"])

@@ -69,7 +69,7 @@ func TestEveryDecisionRepeatsAcrossARestart(t *testing.T) {
 		s.Stop()
 		s.Start()
 	}
-	s.permit("vera", "*")
+	s.permitVera("*")
 	if err := s.Client("vera", "").CheckLog(ctx, "", nil); !apierrors.IsForbidden(err) {
 		t.Errorf("the reader of one namespace checks the whole log, and gets %v", err)
 	}

@@ -97,7 +97,7 @@ func TestADiffShowsWhatChangedAndNothingElse(t *testing.T) {
 		}
 	}
 
-	s.permit("vera", "configmaps")
+	s.permitVera("configmaps")
 	summary, whole, _ = s.diff("vera", "", client.DiffQuery{From: from})
 	if mentions(t, whole, `{"resource":"secrets","namespace":"default","change":"forbidden"}`); summary != "again replaced, gone removed, new added" {
 		t.Errorf("vera sees %s", summary)

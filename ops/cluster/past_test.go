@@ -28,16 +28,16 @@ func at(t *testing.T, s *clustertest.Server, user, when string) *kubernetes.Clie
 	return get(kubernetes.NewForConfig(config))
 }
 
-func putConfig(t *testing.T, s *clustertest.Server, namespace, name, colour string) string {
-	cm, all := &corev1.ConfigMap{ObjectMeta: named(name), Data: map[string]string{"colour": colour}}, s.CoreV1().ConfigMaps(namespace)
+func putConfig(t *testing.T, s *clustertest.Server, name, colour string) string {
+	cm, all := &corev1.ConfigMap{ObjectMeta: named(name), Data: map[string]string{"colour": colour}}, s.CoreV1().ConfigMaps("default")
 	if updated, err := all.Update(t.Context(), cm, metav1.UpdateOptions{}); err == nil {
 		return updated.ResourceVersion
 	}
 	return get(all.Create(t.Context(), cm, metav1.CreateOptions{})).ResourceVersion
 }
 
-func bindRole(t *testing.T, s *clustertest.Server, namespace, role, user string) {
-	get(s.RbacV1().RoleBindings(namespace).Create(t.Context(), &rbacv1.RoleBinding{
+func bindRole(t *testing.T, s *clustertest.Server, role, user string) {
+	get(s.RbacV1().RoleBindings("default").Create(t.Context(), &rbacv1.RoleBinding{
 		ObjectMeta: named(user), RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role}, Subjects: []rbacv1.Subject{{Kind: "User", Name: user}},
 	}, metav1.CreateOptions{}))
 	s.Until("the role's rules", func() bool {
@@ -47,12 +47,12 @@ func bindRole(t *testing.T, s *clustertest.Server, namespace, role, user string)
 
 func TestThePastIsServedAsItWas(t *testing.T) {
 	s, ctx := clustertest.Up(t), t.Context()
-	first := putConfig(t, s, "default", "a", "red")
-	putConfig(t, s, "default", "b", "red")
-	then, clock := putConfig(t, s, "default", "a", "green"), time.Now()
-	putConfig(t, s, "default", "a", "blue")
+	first := putConfig(t, s, "a", "red")
+	putConfig(t, s, "b", "red")
+	then, clock := putConfig(t, s, "a", "green"), time.Now()
+	putConfig(t, s, "a", "blue")
 	get(0, s.CoreV1().ConfigMaps("default").Delete(ctx, "b", metav1.DeleteOptions{}))
-	later := putConfig(t, s, "default", "c", "red")
+	later := putConfig(t, s, "c", "red")
 
 	for _, when := range []string{then, clock.Format(time.RFC3339Nano)} {
 		past, seen := at(t, s, "", when).CoreV1().ConfigMaps("default"), ""
@@ -90,10 +90,10 @@ func TestThePastIsServedAsItWas(t *testing.T) {
 
 func TestThePastIsReadOnlyAndUnderTodaysRoles(t *testing.T) {
 	s, ctx := clustertest.Up(t), t.Context()
-	bindRole(t, s, "default", "view", "former")
-	then := putConfig(t, s, "default", "a", "red")
+	bindRole(t, s, "view", "former")
+	then := putConfig(t, s, "a", "red")
 	get(0, s.RbacV1().RoleBindings("default").Delete(ctx, "former", metav1.DeleteOptions{}))
-	bindRole(t, s, "default", "view", "present")
+	bindRole(t, s, "view", "present")
 	if _, err := at(t, s, "former", then).CoreV1().ConfigMaps("default").Get(ctx, "a", metav1.GetOptions{}); !apierrors.IsForbidden(err) {
 		t.Errorf("who could read it then gets %v", err)
 	}

@@ -48,7 +48,7 @@ func TestAPlanTellsWhatWouldHappenAndAppendsNothing(t *testing.T) {
 	s := clustertest.UpWithNode(t)
 	get(s.AppsV1().Deployments("default").Create(t.Context(), clustertest.Deployment("web", "web:1", 2), metav1.CreateOptions{}))
 	get(s.CoreV1().Secrets("default").Create(t.Context(), &corev1.Secret{ObjectMeta: named("key"), StringData: map[string]string{"k": "hunter1"}}, metav1.CreateOptions{}))
-	bindRole(t, s, "default", "view", "vera")
+	bindRole(t, s, "view", "vera")
 	s.RolledOut("default", "web")
 	head := s.Head()
 

@@ -151,8 +151,9 @@ func spentOn(r *report.Replay, stage report.RolloutStage) bool {
 	return slices.ContainsFunc(r.Spent, func(spent report.TimeSpent) bool { return spent.Stage == stage })
 }
 
-// permit gives a user every reading verb on some resources of the default namespace.
-func (s *server) permit(user string, resources ...string) {
+// permitVera gives her every reading verb on some resources of the default namespace.
+func (s *server) permitVera(resources ...string) {
+	const user = "vera"
 	ctx, create := s.t.Context(), metav1.CreateOptions{}
 	rule := rbacv1.PolicyRule{APIGroups: []string{"", "apps"}, Resources: resources, Verbs: []string{"get", "list"}}
 	get(s.RbacV1().Roles("default").Create(ctx, &rbacv1.Role{ObjectMeta: named(user), Rules: []rbacv1.PolicyRule{rule}}, create))
@@ -207,7 +208,7 @@ func TestARolloutIsReplayedAfterItsDeploymentIsGoneAndItsNameReused(t *testing.T
 		}
 	}
 
-	s.permit("vera", "deployments")
+	s.permitVera("deployments")
 	partial := get(s.Client("vera", "").Replay(ctx, revisionOfWeb(2)))
 	if len(partial.NewPods) > 0 || partial.Hidden == 0 || slices.ContainsFunc(partial.Steps, func(step report.RolloutStep) bool { return step.Subject != r.Subject }) {
 		t.Errorf("vera is told %+v", partial)

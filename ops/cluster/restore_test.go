@@ -30,7 +30,7 @@ func checkRestoration(t *testing.T, r *report.Restoration, applied bool, want ..
 func TestARestoreBringsBackAWorkloadWithItsConfiguration(t *testing.T) {
 	s, ctx := clustertest.UpWithNode(t), t.Context()
 	deployments, secrets := s.AppsV1().Deployments("default"), s.CoreV1().Secrets("default")
-	putConfig(t, s, "default", "settings", "red")
+	putConfig(t, s, "settings", "red")
 	password := get(secrets.Create(ctx, &corev1.Secret{ObjectMeta: named("password"), StringData: map[string]string{"p": "old"}}, metav1.CreateOptions{}))
 	web := clustertest.Deployment("web", "web:1", 2)
 	web.Spec.Template.Spec.Volumes = []corev1.Volume{
@@ -40,11 +40,11 @@ func TestARestoreBringsBackAWorkloadWithItsConfiguration(t *testing.T) {
 	}
 	get(deployments.Create(ctx, web, metav1.CreateOptions{}))
 	good := s.RolledOut("default", "web").ResourceVersion
-	putConfig(t, s, "default", "settings", "blue")
+	putConfig(t, s, "settings", "blue")
 	get(0, secrets.Delete(ctx, "password", metav1.DeleteOptions{}))
 	get(deployments.Patch(ctx, "web", types.StrategicMergePatchType, []byte(`{"spec":{"template":{"spec":{"volumes":null}}}}`), metav1.PatchOptions{}))
 	s.RolledOut("default", "web")
-	bindRole(t, s, "default", "view", "vera")
+	bindRole(t, s, "view", "vera")
 	ada, head, q := s.Client("ada", "", "system:masters"), s.Head(), client.RestoreQuery{Target: "deploy/web", To: good, DryRun: true}
 
 	checkRestoration(t, get(ada.Restore(ctx, q)), false, "configmaps/default/settings it has been changed", `volume "scratch"`)
@@ -130,15 +130,15 @@ func TestARestoreBringsBackADeletedNamespace(t *testing.T) {
 
 func TestARestoreIsAllOrNothingAndCannotEscalate(t *testing.T) {
 	s, ctx := clustertest.Up(t), t.Context()
-	bindRole(t, s, "default", "admin", "ada")
-	putConfig(t, s, "default", "settings", "red")
+	bindRole(t, s, "admin", "ada")
+	putConfig(t, s, "settings", "red")
 	get(s.RbacV1().Roles("default").Create(ctx, &rbacv1.Role{
 		ObjectMeta: named("all"), Rules: []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"*"}}},
 	}, metav1.CreateOptions{}))
 	then := s.Head()
 	get(0, s.RbacV1().Roles("default").Delete(ctx, "all", metav1.DeleteOptions{}))
-	putConfig(t, s, "default", "later", "red")
-	head := putConfig(t, s, "default", "settings", "blue")
+	putConfig(t, s, "later", "red")
+	head := putConfig(t, s, "settings", "blue")
 
 	refused := get(s.Client("ada", "").Restore(ctx, client.RestoreQuery{Target: "namespace/default", To: then}))
 	checkRestoration(t, refused, false, "update settings", "refused all", "configmaps/default/later it was made later")

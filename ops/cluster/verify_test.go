@@ -39,7 +39,7 @@ func TestVerifyingShowsThatHistoryWasOnlyExtended(t *testing.T) {
 	s.RolledOut("default", "web")
 	s.Stop()
 	s.Start()
-	bindRole(t, s, "default", "cluster-admin", "local")
+	bindRole(t, s, "cluster-admin", "local")
 	second := verified(t, s, &first.Hash)
 	if second.Problem != "" || second.Extends != first.Head || second.Head <= first.Head {
 		t.Errorf("%+v, then %+v", first, second)
@@ -74,7 +74,7 @@ func TestForgettingDestroysPastValuesAndNothingElse(t *testing.T) {
 	first := get(s.CoreV1().Secrets("default").Create(ctx, secret("one"), metav1.CreateOptions{})).ResourceVersion
 	second := get(s.CoreV1().Secrets("default").Update(ctx, secret("two"), metav1.UpdateOptions{})).ResourceVersion
 	third := get(s.CoreV1().Secrets("default").Update(ctx, secret("three"), metav1.UpdateOptions{})).ResourceVersion
-	bindRole(t, s, "default", "admin", "ada")
+	bindRole(t, s, "admin", "ada")
 	values := func() (all string) {
 		for _, when := range []string{first, second, third} {
 			was := get(at(t, s, "", when).CoreV1().Secrets("default").Get(ctx, "key", metav1.GetOptions{}))

@@ -55,7 +55,7 @@ func newWorld(t *testing.T) *world {
 	return w
 }
 
-func (w *world) deploy(edits ...func(*appsv1.DeploymentSpec)) *appsv1.Deployment {
+func (w *world) deploy(edits ...func(*appsv1.DeploymentSpec)) {
 	d := &appsv1.Deployment{ObjectMeta: meta("web"), Spec: appsv1.DeploymentSpec{
 		Replicas: new(int32(2)), Selector: &metav1.LabelSelector{MatchLabels: labels},
 		Template: corev1.PodTemplateSpec{
@@ -68,7 +68,6 @@ func (w *world) deploy(edits ...func(*appsv1.DeploymentSpec)) *appsv1.Deployment
 	}
 	w.Put(d)
 	w.Settle()
-	return d
 }
 
 func container(edit func(*corev1.Container)) func(*appsv1.DeploymentSpec) {
