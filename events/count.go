@@ -9,7 +9,7 @@ import (
 	"wake/schemas/event"
 )
 
-// IsWhole asks the store whether it has a message for every sequence from the first to at least head.
+// IsWhole asks the store whether it has a message for every sequence from the first that is kept to at least head.
 // It reads none of them, as Verify does.
 func (l *Log) IsWhole(ctx context.Context, head event.Seq) (bool, error) {
 	js, err := jetstream.New(l.conn)
@@ -21,5 +21,6 @@ func (l *Log) IsWhole(ctx context.Context, head event.Seq) (bool, error) {
 		return false, fmt.Errorf("counting the log's events: %w", err)
 	}
 	state := stream.CachedInfo().State
-	return state.Msgs == state.LastSeq && event.Seq(state.LastSeq) >= head, nil
+	complete, err := l.complete(ctx, state.FirstSeq, state.LastSeq, state.Msgs)
+	return complete && event.Seq(state.LastSeq) >= head, err
 }

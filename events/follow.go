@@ -13,8 +13,10 @@ import (
 )
 
 // Follow passes every event after from to apply, in order and in whole decisions, until ctx ends or apply fails.
-// It stops with a *CorruptionError at a gap or a broken link in the hash chain, before passing anything beyond it.
-func (l *Log) Follow(ctx context.Context, from Cursor, apply func([]*Message) error) error {
+// It stops with a *CorruptionError at a gap or a broken link in the hash chain, before passing anything beyond it,
+// and with ErrTrimmed if its next event is no longer kept.
+func (l *Log) Follow(ctx context.Context, from Cursor, apply func([]*Message) error) (err error) {
+	defer func() { err = l.unlessTrimmed(ctx, from.Seq+1, err) }()
 	consumer, err := l.stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
 		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: uint64(from.Seq) + 1,
 	})
@@ -69,12 +71,15 @@ func next(ctx context.Context, messages jetstream.MessagesContext, after Cursor)
 }
 
 // Holds checks that a cursor was made on this log, and that the log still reaches it.
+// One that has been trimmed passes: following from there checks the next link, or else gives ErrTrimmed.
 func (l *Log) Holds(ctx context.Context, c Cursor) error {
 	if c.Seq == 0 {
 		return nil
 	}
 	m, err := l.Read(ctx, c.Seq)
-	if err == nil && m.Hash != c.Hash {
+	if errors.Is(err, ErrTrimmed) {
+		return nil
+	} else if err == nil && m.Hash != c.Hash {
 		return &CorruptionError{c.Seq, "it is not the event that was read there before"}
 	}
 	return err
@@ -82,20 +87,16 @@ func (l *Log) Holds(ctx context.Context, c Cursor) error {
 
 // Scan is Follow for a range of events that should exist. Its last run may end inside a decision.
 func (l *Log) Scan(ctx context.Context, r Range, use func([]*Message) error) error {
-	var from Cursor
-	if r.First > 1 {
-		before, err := l.Read(ctx, r.First-1)
-		if err != nil {
-			return err
-		}
-		from = before.Cursor()
+	from, err := l.before(ctx, r.First)
+	if err != nil {
+		return err
 	}
 	// A gap shows at the event after it. If there is none, JetStream would just wait for one.
 	if _, err := l.Read(ctx, r.Last); err != nil {
 		return err
 	}
 	reached := errors.New("reached the end")
-	err := l.Follow(ctx, from, func(run []*Message) error {
+	err = l.Follow(ctx, from, func(run []*Message) error {
 		if end := int(r.Last-run[0].ID) + 1; end <= len(run) {
 			return cmp.Or(use(run[:end]), reached)
 		}
@@ -107,14 +108,21 @@ func (l *Log) Scan(ctx context.Context, r Range, use func([]*Message) error) err
 	return err
 }
 
-// Verify reads the stored log up to its present head and checks the whole chain.
+// Verify reads the checkpoint, if any, and the stored log up to its present head, and checks the digest and the chain.
 // It rests for pause after each run of events, so that a scrub does not slow the cluster.
 func (l *Log) Verify(ctx context.Context, pause time.Duration) error {
+	if _, err := l.Checkpoint(ctx); err != nil {
+		return err
+	}
+	start, err := l.Start(ctx)
+	if err != nil {
+		return err
+	}
 	head, err := l.Head(ctx)
 	if head == nil {
 		return err
 	}
-	return l.Scan(ctx, Range{1, head.ID}, func([]*Message) error {
+	err = l.Scan(ctx, Range{start.Seq + 1, head.ID}, func([]*Message) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -122,6 +130,10 @@ func (l *Log) Verify(ctx context.Context, pause time.Duration) error {
 			return nil
 		}
 	})
+	if errors.Is(err, ErrTrimmed) { // overtaken
+		return l.Verify(ctx, pause)
+	}
+	return err
 }
 
 // Scrub verifies the log soon after start and then once a day, until ctx ends or it finds damage.

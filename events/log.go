@@ -89,7 +89,10 @@ func OpenLog(ctx context.Context, conn *nats.Conn) (*Log, error) {
 	}
 	l := &Log{conn, stream}
 	// JetStream drops what it cannot read from a damaged block, and carries on without a word.
-	if state := stream.CachedInfo().State; state.Msgs != state.LastSeq {
+	state := stream.CachedInfo().State
+	if complete, err := l.complete(ctx, state.FirstSeq, state.LastSeq, state.Msgs); err != nil {
+		return nil, err
+	} else if !complete {
 		if err := l.Verify(ctx, 0); err != nil {
 			return nil, err
 		}
@@ -114,7 +117,7 @@ func (l *Log) Head(ctx context.Context) (*Message, error) {
 func (l *Log) Read(ctx context.Context, seq event.Seq) (*Message, error) {
 	stored, err := l.stream.GetMsg(ctx, uint64(seq))
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return nil, &CorruptionError{seq, "it is missing"}
+		return nil, l.unlessTrimmed(ctx, seq, &CorruptionError{seq, "it is missing"})
 	} else if err != nil {
 		return nil, fmt.Errorf("reading event %d: %w", seq, err)
 	}

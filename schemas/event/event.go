@@ -93,6 +93,8 @@ type Data struct {
 	Sealed *Sealed `json:"sealed,omitempty"`
 	// Forgotten are the ids of sealing keys that are destroyed once this event is on the log.
 	Forgotten []string `json:"forgotten,omitempty"`
+	// Trim is set on a LogTrimmed event.
+	Trim *Trim `json:"trim,omitempty"`
 	// Object is the whole object after a put, and its last state in a delete. A note has none.
 	Object json.RawMessage `json:"object,omitempty"`
 }

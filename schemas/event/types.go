@@ -11,6 +11,7 @@ const (
 // Types of the cluster itself.
 const (
 	LeaderElected   = "LeaderElected"
+	LogTrimmed      = "LogTrimmed"
 	SecretForgotten = "SecretForgotten"
 )
 

@@ -19,6 +19,8 @@ type Blame struct {
 	Deleted *ObjectVersion `json:"deleted,omitempty"`
 	// Forgotten means that a Secret's keys are missing, as `wake forget` destroyed its last version.
 	Forgotten bool `json:"forgotten,omitempty"`
+	// Trimmed is the last event that is gone from the log, if a field may have been set that early.
+	Trimmed event.Seq `json:"trimmed,omitempty"`
 	// Fields are those of the spec or, for a kind that has none, all but the metadata and the status.
 	Fields []BlamedField `json:"fields"`
 }
@@ -34,6 +36,6 @@ type BlamedField struct {
 	Impersonator string `json:"impersonator,omitempty"`
 	// OnBehalfOf is the actor of the event's root, if that is another, and the caller may read the root.
 	OnBehalfOf string `json:"onBehalfOf,omitempty"`
-	// OrEarlier means that the version before was forgotten, so that it may have had the value already.
+	// OrEarlier means that the version before was forgotten or trimmed, so that it may have had the value already.
 	OrEarlier bool `json:"orEarlier,omitempty"`
 }

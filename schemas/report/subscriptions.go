@@ -59,8 +59,16 @@ type Subscription struct {
 	Lag uint64 `json:"lag"`
 	// Delivered counts the events that have been acknowledged.
 	Delivered uint64 `json:"delivered"`
+	// Missed is the latest stretch of the log that was trimmed before it could be delivered.
+	Missed *Missed `json:"missed,omitempty"`
 	// LastError is set unless the state is active.
 	LastError *DeliveryError `json:"lastError,omitempty"`
+}
+
+// Missed is the events in (After, Through], selected or not. The archives have them.
+type Missed struct {
+	After   event.Seq `json:"after"`
+	Through event.Seq `json:"through"`
 }
 
 // SubscriptionState says whether events are flowing.

@@ -54,5 +54,8 @@ func (v *Verification) Conclude(err error, earlier *event.Hash) {
 		v.Problem = err.Error()
 	} else if earlier != nil && v.Extends == 0 {
 		v.Problem = "no event has the hash " + earlier.String() + ": this history is not an extension of that one"
+		if v.First > 1 {
+			v.Problem += ", unless that one ends before event " + (v.First - 1).String() + ", which only the earlier events can show"
+		}
 	}
 }

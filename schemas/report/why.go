@@ -27,11 +27,11 @@ type Why struct {
 	Findings []Finding `json:"findings,omitempty"`
 }
 
-// Events are the chain's, root first. One that is hidden has its Link in its place, so that no later one passes for it.
+// Events are the chain's, root first. One that is hidden or trimmed has its Link in its place, so that no later one passes for it.
 func (w *Why) Events() []any {
 	events := make([]any, len(w.Chain))
 	for i, link := range w.Chain {
-		if events[i] = link.Event; link.Hidden {
+		if events[i] = link.Event; link.Event == nil {
 			events[i] = link
 		}
 	}
@@ -54,8 +54,10 @@ const (
 type Link struct {
 	ID event.Seq `json:"id"`
 	// Hidden means that the caller may not read the event's object. There is then nothing but the ID.
-	Hidden bool         `json:"hidden,omitempty"`
-	Event  *event.Event `json:"event,omitempty"`
+	Hidden bool `json:"hidden,omitempty"`
+	// Trimmed means that the event is no longer on the log. There is then nothing but the ID either.
+	Trimmed bool         `json:"trimmed,omitempty"`
+	Event   *event.Event `json:"event,omitempty"`
 	// Changes are what an update changed, besides status.
 	Changes []FieldChange `json:"changes,omitempty"`
 	// AfterGap means that links before this one were left out of a chain that is too long.
@@ -66,7 +68,8 @@ type Link struct {
 type Milestone struct {
 	Turn Turn      `json:"turn"`
 	ID   event.Seq `json:"id"`
-	Time time.Time `json:"time"`
+	// Time is zero if the event has been trimmed.
+	Time time.Time `json:"time,omitzero"`
 	Root Link      `json:"root"`
 }
 
