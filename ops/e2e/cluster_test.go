@@ -9,38 +9,19 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
 
 	"wake/ops/example"
 	"wake/ops/isolate"
+	"wake/ops/testbed"
 )
 
 func TestMain(m *testing.M) { isolate.Main(m) }
 
 // commandTimeout ends a command that hangs, so that the test fails with the server's log.
 const commandTimeout = 2 * time.Minute
-
-// binary is in TMPDIR, where any user may run it, and which isolate removes.
-var binary = sync.OnceValues(func() (string, error) {
-	path := filepath.Join(os.TempDir(), "wake")
-	command := []string{"go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "wake/cmd/wake"}
-	if built := os.Getenv("WAKE_BINARY"); built != "" {
-		command = []string{"install", built, path}
-	}
-	if output, err := exec.CommandContext(context.Background(), command[0], command[1:]...).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%v: %w: %s", command, err, output)
-	}
-	return path, nil
-})
-
-var imageArchive = sync.OnceValues(func() (string, error) {
-	var archive bytes.Buffer
-	err := example.WriteArchive(context.Background(), &archive)
-	return archive.String(), err
-})
 
 // cluster is one "wake up" and its data, for one test.
 type cluster struct {
@@ -66,7 +47,7 @@ func must(t *testing.T, err error) {
 // newCluster prepares one that is not yet running.
 func newCluster(t *testing.T) *cluster {
 	t.Helper()
-	program, err := binary()
+	program, err := testbed.Binary()
 	must(t, err)
 	home, err := os.MkdirTemp("", "")
 	must(t, err)
@@ -131,7 +112,7 @@ func (c *cluster) start(flags ...string) {
 
 func (c *cluster) loadImage() {
 	c.t.Helper()
-	archive, err := imageArchive()
+	archive, err := testbed.ImageArchive()
 	must(c.t, err)
 	c.await("True", `get nodes -o jsonpath={.items[*].status.conditions[?(@.type=="Ready")].status}`)
 	_, err = c.try(archive, "image", "import", "-")

@@ -14,7 +14,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const cgroupRoot = "/sys/fs/cgroup"
+const (
+	cgroupRoot = "/sys/fs/cgroup"
+	// initScope holds a host's own processes in a v2 tree.
+	initScope = "init.scope"
+)
 
 // hierarchy is one mounted cgroup tree: v1 has several, and v2 one.
 type hierarchy struct {
@@ -108,7 +112,7 @@ func delegate(hierarchies []hierarchy) error {
 	if !slices.ContainsFunc(hierarchies, hierarchy.unified) {
 		return nil
 	}
-	if err := enter(filepath.Join(cgroupRoot, "init.scope")); err != nil {
+	if err := enter(filepath.Join(cgroupRoot, initScope)); err != nil {
 		return err
 	}
 	passControllersDown(cgroupRoot)

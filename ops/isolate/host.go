@@ -10,7 +10,7 @@ import (
 )
 
 // prepareHost turns fresh namespaces into something like a machine that has just booted.
-func prepareHost(cgroup string) error {
+func prepareHost(name, cgroup string) error {
 	hierarchies, err := findHierarchies()
 	if err != nil {
 		return err
@@ -24,7 +24,7 @@ func prepareHost(cgroup string) error {
 	if err := delegate(hierarchies); err != nil {
 		return err
 	}
-	if err := unix.Sethostname([]byte("isolated")); err != nil {
+	if err := unix.Sethostname([]byte(name)); err != nil {
 		return fmt.Errorf("cannot set the host name: %w", err)
 	}
 	if err := netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: "lo"}}); err != nil {

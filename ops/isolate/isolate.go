@@ -2,7 +2,7 @@
 // containers and change links, rules and mounts without touching the machine.
 //
 // The test binary runs three times over: outside, where it waits and then cleans up; as process 1 of the new
-// namespaces, where it prepares them and reaps orphans; and as the tests themselves.
+// namespaces, where it prepares them and reaps orphans; and as the tests themselves. These may Boot further hosts.
 package isolate
 
 import (
@@ -23,7 +23,12 @@ const (
 	cgroupVariable = "WAKE_ISOLATE_CGROUP"
 	stageInit      = "init"
 	stageTests     = "tests"
+	stageMachine   = "machine"
+	stageEnter     = "enter"
 )
+
+// hostNamespaces are those that a host's first process is born in. It makes its cgroup namespace itself.
+const hostNamespaces = syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWPID | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC
 
 // Main is the body of TestMain. The tests get new network, mount, PID, UTS, IPC and cgroup namespaces, with
 // loopback and no route out, an empty /run, and a TMPDIR and a cgroup of their own. Whatever they leave in any
@@ -36,6 +41,10 @@ func Main(m *testing.M) {
 		code = m.Run()
 	case stageInit:
 		code, err = runInit()
+	case stageMachine:
+		err = runMachine(os.Args[1], os.Getenv(cgroupVariable))
+	case stageEnter:
+		err = enterMachine(os.Args[1], os.Getenv(cgroupVariable), os.Args[2], os.Args[3:])
 	default:
 		code, err = runOutside()
 	}
@@ -71,10 +80,7 @@ func runOutside() (code int, err error) {
 	runtime.LockOSThread() // the death signal follows the thread that forked
 	cmd := again(ctx, stageInit)
 	cmd.Env = append(cmd.Env, cgroupVariable+"="+cgroup, "TMPDIR="+scratch, "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin")
-	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWPID | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC,
-		Pdeathsig:  syscall.SIGKILL,
-	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: hostNamespaces, Pdeathsig: syscall.SIGKILL}
 	var exit *exec.ExitError
 	if err := cmd.Run(); errors.As(err, &exit) {
 		return max(exit.ExitCode(), 1), nil
@@ -87,7 +93,7 @@ func runOutside() (code int, err error) {
 // runInit is process 1. When it returns, the kernel kills all that the tests left running.
 func runInit() (int, error) {
 	runtime.LockOSThread() // only this thread enters the cgroup namespace, so it must be the one that forks
-	if err := prepareHost(os.Getenv(cgroupVariable)); err != nil {
+	if err := prepareHost("isolated", os.Getenv(cgroupVariable)); err != nil {
 		return 0, err
 	}
 	tests := again(context.Background(), stageTests)
@@ -111,12 +117,15 @@ func runInit() (int, error) {
 
 // again is this same program, at its next stage.
 func again(ctx context.Context, stage string) *exec.Cmd {
-	self, err := os.Executable()
-	if err != nil {
-		self = os.Args[0]
-	}
-	cmd := exec.CommandContext(ctx, self, os.Args[1:]...)
+	cmd := exec.CommandContext(ctx, self(), os.Args[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	cmd.Env = append(os.Environ(), stageVariable+"="+stage)
 	return cmd
+}
+
+func self() string {
+	if path, err := os.Executable(); err == nil {
+		return path
+	}
+	return os.Args[0]
 }

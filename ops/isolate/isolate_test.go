@@ -1,8 +1,10 @@
 package isolate
 
 import (
+	"errors"
 	"net"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -71,5 +73,28 @@ func TestWhereTheCgroupIsMade(t *testing.T) {
 		if !slices.Equal(got, test.want) {
 			t.Errorf("%s: got %v, want %v", name, got, test.want)
 		}
+	}
+}
+
+func TestAMachineKeepsToItselfAndEndsWithItsPower(t *testing.T) {
+	m := Boot(t, "other")
+	var output strings.Builder
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", "touch /run/mark; uname -n; echo $PPID; grep -c other /proc/self/cgroup || true")
+	cmd.Stdout, cmd.Stderr = &output, &output
+	if err := errors.Join(m.Start(cmd), cmd.Wait()); err != nil || output.String() != "other\n0\n0\n" {
+		t.Errorf("got %q (%v), want its own name, no parent in sight, and its cgroup as the root", &output, err)
+	}
+	if _, err := os.Stat("/run/mark"); err == nil {
+		t.Error("it shares /run with the tests")
+	}
+
+	sleeper, ended := exec.CommandContext(t.Context(), "sleep", "1000"), make(chan error)
+	if err := m.Start(sleeper); err != nil {
+		t.Fatal(err)
+	}
+	go func() { ended <- sleeper.Wait() }()
+	m.PowerOff(t)
+	if err := <-ended; err == nil {
+		t.Error("its process ended well")
 	}
 }
