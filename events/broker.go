@@ -39,10 +39,14 @@ type Broker struct {
 	nodes   remoteNodes
 	port    port
 	spare   spareAccounts
+	// replica, unless it is nil, holds the log in this broker's place.
+	replica *Replica
 }
 
 // StartBroker starts NATS, with JetStream's files under dir.
-func StartBroker(dir string) (*Broker, error) {
+func StartBroker(dir string) (*Broker, error) { return startBroker(dir, func(*server.Options) {}) }
+
+func startBroker(dir string, adjust func(*server.Options)) (*Broker, error) {
 	err := os.MkdirAll(dir, 0o700)
 	if err != nil {
 		return nil, err
@@ -61,6 +65,7 @@ func StartBroker(dir string) (*Broker, error) {
 		// The default is a share of the space that is free at start, which a long history outgrows.
 		JetStreamMaxStore: math.MaxInt64 / 2,
 	}
+	adjust(b.options)
 	if b.server, err = server.NewServer(b.options); err != nil {
 		return nil, fmt.Errorf("configuring NATS: %w", err)
 	}
@@ -94,7 +99,12 @@ func (b *Broker) Close() {
 }
 
 // ConnectLog opens a connection that can read and append to the log.
-func (b *Broker) ConnectLog() (*nats.Conn, error) { return b.connect(logAccount, nil) }
+func (b *Broker) ConnectLog() (*nats.Conn, error) {
+	if b.replica != nil {
+		return b.replica.ConnectLog()
+	}
+	return b.connect(logAccount, nil)
+}
 
 // ConnectGateway opens the server's end of the agents' links.
 func (b *Broker) ConnectGateway() (*nats.Conn, error) { return b.connect(nodesAccount, nil) }

@@ -5,11 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
-
-	"wake/schemas/event"
 )
 
 // Follow passes every event after from to apply, in order and in whole decisions, until ctx ends or apply fails.
@@ -17,57 +14,47 @@ import (
 // and with ErrTrimmed if its next event is no longer kept.
 func (l *Log) Follow(ctx context.Context, from Cursor, apply func([]*Message) error) (err error) {
 	defer func() { err = l.unlessTrimmed(ctx, from.Seq+1, err) }()
-	consumer, err := l.stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: uint64(from.Seq) + 1,
-	})
+	r, err := l.newReader()
 	if err != nil {
 		return fmt.Errorf("following the log: %w", err)
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(2 * MaxMessage))
-	if err != nil {
-		return fmt.Errorf("following the log: %w", err)
-	}
-	defer messages.Stop()
+	defer r.close()
 
-	var (
-		run  []*Message
-		size int
-	)
+	var run []*Message // what has been read of a decision that has not been read to its end
 	for {
-		m, behind, err := next(ctx, messages, from)
+		page, err := r.next(ctx, from.Seq)
 		if err != nil {
 			return err
 		}
-		from, run, size = m.Cursor(), append(run, m), size+len(m.Body)
-		if m.ID == m.DecisionEnd && (!behind || len(run) >= maxBatch || size >= batchBytes) {
-			if err := apply(run); err != nil {
-				return err
+		whole := 0
+		for _, stored := range page {
+			var m *Message
+			if m, err = stored.after(from); err != nil {
+				break
 			}
-			run, size = nil, 0
+			if from, run = m.Cursor(), append(run, m); m.ID == m.DecisionEnd {
+				whole = len(run)
+			}
+		}
+		if whole > 0 {
+			err, run = cmp.Or(apply(run[:whole:whole]), err), slices.Clone(run[whole:])
+		}
+		if err != nil {
+			return err
 		}
 	}
 }
 
-// next waits for the event after a cursor, and reports whether more are waiting behind it.
-func next(ctx context.Context, messages jetstream.MessagesContext, after Cursor) (m *Message, behind bool, err error) {
-	msg, err := messages.Next(jetstream.NextContext(ctx))
-	if err != nil {
-		return nil, false, fmt.Errorf("waiting for event %d: %w", after.Seq+1, err)
+// after decodes the event that should follow a cursor.
+func (s storedMessage) after(c Cursor) (*Message, error) {
+	if s.seq != c.Seq+1 {
+		return nil, &CorruptionError{c.Seq + 1, fmt.Sprintf("it is missing, and the next is %d", s.seq)}
 	}
-	meta, err := msg.Metadata()
-	if err != nil {
-		return nil, false, err
+	m, err := decode(s.seq, s.subject, s.body)
+	if err == nil && m.PrevHash != c.Hash {
+		return nil, &CorruptionError{c.Seq, "its hash is not the one that the next event records"}
 	}
-	if event.Seq(meta.Sequence.Stream) != after.Seq+1 {
-		return nil, false, &CorruptionError{after.Seq + 1, fmt.Sprintf("it is missing, and the next is %d", meta.Sequence.Stream)}
-	}
-	if m, err = decode(after.Seq+1, msg.Subject(), msg.Data()); err != nil {
-		return nil, false, err
-	}
-	if m.PrevHash != after.Hash {
-		return nil, false, &CorruptionError{after.Seq, "its hash is not the one that the next event records"}
-	}
-	return m, meta.NumPending > 0, nil
+	return m, err
 }
 
 // Holds checks that a cursor was made on this log, and that the log still reaches it.
@@ -91,10 +78,11 @@ func (l *Log) Scan(ctx context.Context, r Range, use func([]*Message) error) err
 	if err != nil {
 		return err
 	}
-	// A gap shows at the event after it. If there is none, JetStream would just wait for one.
+	// A gap shows at the event after it. If there is none, the reader would just wait for one.
 	if _, err := l.Read(ctx, r.Last); err != nil {
 		return err
 	}
+	l.Expect(r.Last)
 	reached := errors.New("reached the end")
 	err = l.Follow(ctx, from, func(run []*Message) error {
 		if end := int(r.Last-run[0].ID) + 1; end <= len(run) {

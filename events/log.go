@@ -1,23 +1,23 @@
 package events
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
-	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"wake/events/stream"
 	"wake/schemas/event"
 )
 
 // StreamName is the log's name in JetStream.
-const StreamName = "WAKE"
+const StreamName = stream.Log
 
 // appendPatience is how long a failing append is tried. After a disk error JetStream refuses writes until it restarts.
 const appendPatience = 30 * time.Second
@@ -65,11 +65,19 @@ func decode(seq event.Seq, natsSubject string, body []byte) (*Message, error) {
 	return m, nil
 }
 
-// Log is the stream of events.
+// Log is the stream of events. Every read is of this server's own copy, so damage shows on the server that has it.
 type Log struct {
 	conn   *nats.Conn
 	stream jetstream.Stream
+	// state is that of this server's copy.
+	state func(context.Context) (extent, error)
+	// settle, if there are replicas, returns once this one has caught up.
+	settle func(context.Context) error
+	news   news
 }
+
+// extent is what a copy of a stream holds.
+type extent struct{ first, last, count uint64 }
 
 // OpenLog opens the stream, making it if this is a new cluster, and checks that no event is missing from it.
 func OpenLog(ctx context.Context, conn *nats.Conn) (*Log, error) {
@@ -77,40 +85,55 @@ func OpenLog(ctx context.Context, conn *nats.Conn) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	stream, err := js.Stream(ctx, StreamName)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
-			Name: StreamName, Subjects: []string{event.AllNATSSubjects}, Storage: jetstream.FileStorage,
-			Compression: jetstream.S2Compression, AllowAtomicPublish: true, DenyDelete: true,
-		})
+	s, err := stream.Open(ctx, js, jetstream.StreamConfig{
+		Name: StreamName, Subjects: []string{event.AllNATSSubjects}, Storage: jetstream.FileStorage,
+		Compression: jetstream.S2Compression, AllowAtomicPublish: true, AllowDirect: true, DenyDelete: true,
+	})
+	if err == nil && !s.CachedInfo().Config.AllowDirect {
+		config := s.CachedInfo().Config
+		config.AllowDirect = true
+		s, err = js.UpdateStream(ctx, config)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("opening the log: %w", err)
 	}
-	l := &Log{conn, stream}
-	// JetStream drops what it cannot read from a damaged block, and carries on without a word.
-	state := stream.CachedInfo().State
-	if complete, err := l.complete(ctx, state.FirstSeq, state.LastSeq, state.Msgs); err != nil {
-		return nil, err
-	} else if !complete {
-		if err := l.Verify(ctx, 0); err != nil {
-			return nil, err
+	l := &Log{conn: conn, stream: s, state: func(ctx context.Context) (extent, error) {
+		s, err := js.Stream(ctx, StreamName) // Info would write to the handle that the log's readers share
+		if err != nil {
+			return extent{}, err
 		}
-		return nil, &CorruptionError{event.Seq(state.LastSeq), fmt.Sprintf("only %d of its events are there", state.Msgs)}
+		state := s.CachedInfo().State
+		return extent{state.FirstSeq, state.LastSeq, state.Msgs}, nil
+	}}
+	return l, cmp.Or(l.listen(), l.CheckCount(ctx))
+}
+
+// CheckCount fails if the store counts fewer events than it should have.
+// JetStream drops what it cannot read from a damaged block, and carries on without a word.
+func (l *Log) CheckCount(ctx context.Context) error {
+	state, err := l.state(ctx)
+	if err != nil {
+		return err
 	}
-	return l, nil
+	if complete, err := l.complete(ctx, state.first, state.last, state.count); complete || err != nil {
+		return err
+	}
+	if err := l.Verify(ctx, 0); err != nil {
+		return err
+	}
+	return &CorruptionError{event.Seq(state.last), fmt.Sprintf("only %d of its events are there", state.count)}
 }
 
 // Head reads the last event, or gives nil if there is none.
 func (l *Log) Head(ctx context.Context) (*Message, error) {
-	info, err := l.stream.Info(ctx)
+	state, err := l.state(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("finding the log's head: %w", err)
 	}
-	if info.State.LastSeq == 0 {
+	if state.last == 0 {
 		return nil, nil
 	}
-	return l.Read(ctx, event.Seq(info.State.LastSeq))
+	return l.Read(ctx, event.Seq(state.last))
 }
 
 // Read fetches one event that should exist.
@@ -145,7 +168,7 @@ func (l *Log) append(ctx context.Context, batch []*Message) error {
 			return fmt.Errorf("cannot append event %d to the log; check the data directory's disk, then start Wake again: %w", batch[0].ID, err)
 		}
 		if ctx.Err() == nil {
-			slog.Error("cannot append to the log; trying again", "event", batch[0].ID, "error", err)
+			slog.Warn("cannot append to the log; trying again", "event", batch[0].ID, "error", err)
 		}
 		select {
 		case <-ctx.Done():
@@ -158,46 +181,9 @@ func (l *Log) append(ctx context.Context, batch []*Message) error {
 func (l *Log) publish(ctx context.Context, batch []*Message) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	messages := frame(batch)
-	last := len(messages) - 1
-	for _, msg := range messages[:last] {
-		if err := l.conn.PublishMsg(msg); err != nil {
-			return err
-		}
-	}
-	reply, err := l.conn.RequestMsgWithContext(ctx, messages[last])
-	if err != nil {
-		return err
-	}
-	var ack struct {
-		Seq   uint64
-		Error *jetstream.APIError
-	}
-	switch err := json.Unmarshal(reply.Data, &ack); {
-	case err != nil:
-		return fmt.Errorf("reading JetStream's answer: %w", err)
-	case ack.Error != nil:
-		return ack.Error
-	case event.Seq(ack.Seq) != batch[last].ID:
-		return fmt.Errorf("event %d was acknowledged as %d", batch[last].ID, ack.Seq)
-	}
-	return nil
-}
-
-// frame adds the headers of an atomic batch. A lone event needs none, and is several times faster without.
-func frame(batch []*Message) []*nats.Msg {
 	messages := make([]*nats.Msg, len(batch))
 	for i, m := range batch {
-		messages[i] = &nats.Msg{Subject: m.NATSSubject, Data: m.Body, Header: nats.Header{}}
+		messages[i] = &nats.Msg{Subject: m.NATSSubject, Data: m.Body}
 	}
-	messages[0].Header.Set(jetstream.ExpectedLastSeqHeader, (batch[0].ID - 1).String())
-	if len(batch) > 1 {
-		id := rand.Text()
-		for i, msg := range messages {
-			msg.Header.Set("Nats-Batch-Id", id)
-			msg.Header.Set("Nats-Batch-Sequence", strconv.Itoa(i+1))
-		}
-		messages[len(messages)-1].Header.Set("Nats-Batch-Commit", "1")
-	}
-	return messages
+	return stream.Append(ctx, l.conn, uint64(batch[0].ID-1), messages)
 }

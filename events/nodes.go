@@ -21,7 +21,7 @@ func confinement(node string) *server.Permissions {
 
 // ConnectNode opens the connection of this machine's agent.
 func (b *Broker) ConnectNode(node string) (*nats.Conn, error) {
-	return b.connect(nodesAccount, confinement(node), nats.CustomInboxPrefix(nodelink.Inbox(node)))
+	return b.connect(nodesAccount, confinement(node), nats.CustomInboxPrefix(nodelink.Inbox(node)), nats.NoReconnect())
 }
 
 // remoteNodes are the agents of other machines, which are known by their certificates.
@@ -45,6 +45,15 @@ func (b *Broker) ExpelNode(node string) {
 	b.nodes.mu.Lock()
 	defer b.nodes.mu.Unlock()
 	b.expel(node)
+}
+
+// ExpelNodes closes the connections of all other machines, which then ask anew where the servers are.
+func (b *Broker) ExpelNodes() {
+	b.nodes.mu.Lock()
+	defer b.nodes.mu.Unlock()
+	for node := range b.nodes.clients {
+		b.expel(node)
+	}
 }
 
 func (b *Broker) expel(node string) {

@@ -4,16 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
 
+	"wake/events/stream"
 	"wake/schemas/event"
 )
 
 const (
-	maxBatch   = 1000    // events; JetStream's limit on an atomic batch
-	batchBytes = 4 << 20 // a batch takes no further proposal once it holds this much
+	maxBatch   = stream.MaxBatch // events
+	batchBytes = 4 << 20         // a batch takes no further proposal once it holds this much
 )
 
 // ErrConflict means that a guard or a claim failed. The ledger already holds the event that made it fail.
@@ -60,6 +62,8 @@ type Sequencer struct {
 	tip     tip
 	queue   chan *ticket
 	stopped chan struct{}
+	// proposed is the last event that has been sent to the log.
+	proposed atomic.Uint64
 }
 
 // ticket is a proposal on its way through the sequencer.
@@ -117,6 +121,9 @@ func (s *Sequencer) Commit(ctx context.Context, p Proposal) (event.Seq, error) {
 	}
 }
 
+// Proposed is the last event that may be on the log, and so the last that any server can have shown to anyone.
+func (s *Sequencer) Proposed() event.Seq { return event.Seq(s.proposed.Load()) }
+
 // Run commits proposals until ctx ends or the log fails.
 func (s *Sequencer) Run(ctx context.Context) (err error) {
 	defer close(s.stopped)
@@ -146,10 +153,12 @@ func (s *Sequencer) commit(ctx context.Context, t *ticket) (leftover *ticket, er
 		tickets = append(tickets, t)
 	}
 	if len(b.messages) > 0 {
+		s.proposed.Store(uint64(b.tip.Seq))
 		if err := s.log.append(ctx, b.messages); err != nil {
 			return nil, err
 		}
 		s.tip = b.tip
+		s.log.announce(s.tip.Seq)
 		if err := s.ledger.Await(ctx, s.tip.Seq); err != nil {
 			return nil, err
 		}

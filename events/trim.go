@@ -67,6 +67,12 @@ func (l *Log) unlessTrimmed(ctx context.Context, seq event.Seq, failure error) e
 	if !errors.As(failure, new(*CorruptionError)) {
 		return failure
 	}
+	// A replica that is catching up drops what its peers have trimmed before it has the event that says so.
+	if l.settle != nil {
+		if err := l.settle(ctx); err != nil {
+			return err
+		}
+	}
 	start, err := l.Start(ctx)
 	switch {
 	case err != nil:

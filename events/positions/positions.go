@@ -13,6 +13,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"wake/events/stream"
 )
 
 const (
@@ -32,24 +34,24 @@ func Open(ctx context.Context, conn *nats.Conn) (*Book, error) {
 	if err != nil {
 		return nil, err
 	}
-	stream, err := js.Stream(ctx, streamName)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
-			Name: streamName, Subjects: []string{subjectPrefix + "*"}, Storage: jetstream.FileStorage, MaxMsgsPerSubject: 1,
-		})
-	}
+	s, err := stream.Open(ctx, js, jetstream.StreamConfig{
+		Name: streamName, Subjects: []string{subjectPrefix + "*"}, Storage: jetstream.FileStorage, MaxMsgsPerSubject: 1,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("opening the stream of positions: %w", err)
 	}
-	return &Book{js, stream}, nil
+	return &Book{js, s}, nil
 }
 
 // Load decodes a reader's position, and leaves position as it is if none was saved.
 func (b *Book) Load(ctx context.Context, reader string, position any) error {
-	stored, err := b.stream.GetLastMsgForSubject(ctx, subjectPrefix+reader)
-	if err == nil {
-		err = json.Unmarshal(stored.Data, position)
-	}
+	err := stream.Patiently(ctx, func(ctx context.Context) error {
+		stored, err := b.stream.GetLastMsgForSubject(ctx, subjectPrefix+reader)
+		if err != nil {
+			return err
+		}
+		return json.Unmarshal(stored.Data, position)
+	})
 	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
 		return fmt.Errorf("reading the position of %s: %w", reader, err)
 	}
@@ -70,7 +72,11 @@ func (b *Book) Save(ctx context.Context, reader string, position any) error {
 
 // Prune removes the position of every reader that is not to be kept.
 func (b *Book) Prune(ctx context.Context, keep func(reader string) bool) error {
-	info, err := b.stream.Info(ctx, jetstream.WithSubjectFilter(subjectPrefix+"*"))
+	var info *jetstream.StreamInfo
+	err := stream.Patiently(ctx, func(ctx context.Context) (err error) {
+		info, err = b.stream.Info(ctx, jetstream.WithSubjectFilter(subjectPrefix+"*"))
+		return err
+	})
 	if err != nil {
 		return fmt.Errorf("listing positions: %w", err)
 	}

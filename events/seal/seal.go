@@ -18,6 +18,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"wake/events/stream"
 	"wake/schemas/event"
 )
 
@@ -50,10 +51,7 @@ func OpenVault(ctx context.Context, conn *nats.Conn, clusterKey []byte) (*Vault,
 	if err != nil {
 		return nil, err
 	}
-	keys, err := js.Stream(ctx, streamName)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		keys, err = js.CreateStream(ctx, jetstream.StreamConfig{Name: streamName, Subjects: []string{keySubject}, Storage: jetstream.FileStorage})
-	}
+	keys, err := stream.Open(ctx, js, jetstream.StreamConfig{Name: streamName, Subjects: []string{keySubject}, Storage: jetstream.FileStorage})
 	if err != nil {
 		return nil, fmt.Errorf("opening the stream of sealing keys: %w", err)
 	}
@@ -63,14 +61,19 @@ func OpenVault(ctx context.Context, conn *nats.Conn, clusterKey []byte) (*Vault,
 // Seal encrypts plain under a new key. The result opens only for the same owner, so it cannot be moved to another object.
 func (v *Vault) Seal(ctx context.Context, owner string, plain []byte) (*event.Sealed, error) {
 	key := make([]byte, KeySize)
-	rand.Read(key)
+	var ack *jetstream.PubAck
+	err := stream.Patiently(ctx, func(ctx context.Context) (err error) {
+		// A try that stores its key and gets no answer must not leave a copy that Destroy would miss.
+		rand.Read(key)
+		ack, err = v.js.Publish(ctx, keySubject, v.wrapper.Seal(nil, nil, key, []byte(owner)))
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("storing a key for %s: %w", owner, err)
+	}
 	sealer, err := newCipher(key)
 	if err != nil {
 		return nil, err
-	}
-	ack, err := v.js.Publish(ctx, keySubject, v.wrapper.Seal(nil, nil, key, []byte(owner)))
-	if err != nil {
-		return nil, fmt.Errorf("storing a key for %s: %w", owner, err)
 	}
 	return &event.Sealed{
 		Algorithm: Algorithm, KeyID: strconv.FormatUint(ack.Sequence, 10), Ciphertext: sealer.Seal(nil, nil, plain, []byte(owner)),
@@ -83,7 +86,7 @@ func (v *Vault) Open(ctx context.Context, owner string, sealed *event.Sealed) ([
 	if err != nil || sealed.Algorithm != Algorithm {
 		return nil, fmt.Errorf("%s is sealed with %s and key %q, which this Wake does not know", owner, sealed.Algorithm, sealed.KeyID)
 	}
-	wrapped, err := v.keys.GetMsg(ctx, id)
+	wrapped, err := v.read(ctx, id)
 	if err != nil {
 		return nil, fmt.Errorf("reading key %d of %s: %w", id, owner, err)
 	}
@@ -102,15 +105,26 @@ func (v *Vault) Open(ctx context.Context, owner string, sealed *event.Sealed) ([
 	return plain, nil
 }
 
+func (v *Vault) read(ctx context.Context, id uint64) (wrapped *jetstream.RawStreamMsg, err error) {
+	err = stream.Patiently(ctx, func(ctx context.Context) (err error) {
+		wrapped, err = v.keys.GetMsg(ctx, id)
+		return err
+	})
+	return wrapped, err
+}
+
 // Destroy overwrites a key on disk, unless it is gone already.
 func (v *Vault) Destroy(ctx context.Context, keyID string) error {
 	v.destroying.Lock()
 	defer v.destroying.Unlock()
 	id, err := strconv.ParseUint(keyID, 10, 64)
 	if err == nil {
-		if _, err = v.keys.GetMsg(ctx, id); err == nil {
-			err = v.keys.SecureDeleteMsg(ctx, id)
-		}
+		err = stream.Patiently(ctx, func(ctx context.Context) error {
+			if _, err := v.keys.GetMsg(ctx, id); err != nil {
+				return err
+			}
+			return v.keys.SecureDeleteMsg(ctx, id)
+		})
 	}
 	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
 		return fmt.Errorf("destroying key %s: %w", keyID, err)
