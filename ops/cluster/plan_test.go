@@ -79,6 +79,10 @@ func TestAPlanTellsWhatWouldHappenAndAppendsNothing(t *testing.T) {
 		"pods that admission refuses": {
 			manifests: workload("api", "replicas: 1", plain+", serviceAccountName: nobody"), want: []string{`serviceaccount "nobody" not found`}, fails: true,
 		},
+		"a quantity that would take minutes to read": {
+			manifests: workload("api", "replicas: 1", "containers: [{name: main, image: x, resources: {requests: {cpu: '1e-999999999'}}}]"),
+			want:      []string{"refused api", "exponent must be between"}, fails: true,
+		},
 		"an invalid value":   {manifests: workload("api", "replicas: -1", plain), want: []string{"refused api", "spec.replicas"}, fails: true},
 		"an unknown field":   {manifests: workload("web", "replica: 1", plain), want: []string{`unknown field "spec.replica"`}, fails: true},
 		"an ignored field":   {manifests: workload("api", "replicas: 0", plain+", hostUsers: false"), want: []string{"create api spec.template.spec.hostUsers: not supported"}},

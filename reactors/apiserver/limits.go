@@ -11,6 +11,7 @@ import (
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/endpoints/request"
@@ -61,7 +62,16 @@ func (a *api) screen(r *http.Request, gvk schema.GroupVersionKind, name string) 
 		return apierrors.NewBadRequest("reading the request: " + err.Error())
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	if fault := a.quantities.Check(gvk, r.Header.Get("Content-Type"), body); fault != nil {
+	return a.screenBody(gvk, name, r.Header.Get("Content-Type"), body)
+}
+
+// Screen refuses an object in JSON that would take too long to decode. A route of Wake's own that takes objects calls it first.
+func (s *Server) Screen(gvk schema.GroupVersionKind, name string, object []byte) error {
+	return s.api.screenBody(gvk, name, runtime.ContentTypeJSON, object)
+}
+
+func (a *api) screenBody(gvk schema.GroupVersionKind, name, contentType string, body []byte) error {
+	if fault := a.quantities.Check(gvk, contentType, body); fault != nil {
 		return apierrors.NewInvalid(gvk.GroupKind(), name, field.ErrorList{fault})
 	}
 	return nil

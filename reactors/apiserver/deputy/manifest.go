@@ -16,13 +16,13 @@ import (
 )
 
 // applying gives the intent of `kubectl apply` with a manifest.
-func applying(catalog *kind.Catalog, manifest json.RawMessage) (intent, error) {
+func (s *Service) applying(manifest json.RawMessage) (intent, error) {
 	var obj unstructured.Unstructured
 	if err := obj.UnmarshalJSON(manifest); err != nil {
 		return intent{}, errors.New("it is not an object with an apiVersion and a kind")
 	}
 	gvk := obj.GroupVersionKind()
-	k := catalog.ByKind(gvk.GroupKind())
+	k := s.Catalog.ByKind(gvk.GroupKind())
 	switch {
 	case k == nil || k.GVK != gvk:
 		return intent{}, fmt.Errorf("the cluster stores no kind %s in %s", gvk.Kind, gvk.GroupVersion())
@@ -35,6 +35,9 @@ func applying(catalog *kind.Catalog, manifest json.RawMessage) (intent, error) {
 	}
 	applied, err := withLastApplied(&obj)
 	return intent{kind: k, subject: k.SubjectOf(&obj), updateVerb: "patch", next: func(_ context.Context, current kind.Object) (kind.Object, error) {
+		if err := s.API.Screen(gvk, obj.GetName(), applied); err != nil {
+			return nil, err
+		}
 		next, err := merged(k, applied, current)
 		if err != nil {
 			return nil, apierrors.NewBadRequest(fmt.Sprintf("%s %q: %v", k.GVK.Kind, obj.GetName(), err))

@@ -89,7 +89,7 @@ func (s *Service) readManifests(r *http.Request) ([]intent, error) {
 	}
 	intents := make([]intent, len(request.Objects))
 	for n, manifest := range request.Objects {
-		if intents[n], err = applying(s.Catalog, manifest); err != nil {
+		if intents[n], err = s.applying(manifest); err != nil {
 			return nil, apierrors.NewBadRequest(fmt.Sprintf("object %d: %v", n+1, err))
 		}
 	}
