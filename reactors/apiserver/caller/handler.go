@@ -3,6 +3,7 @@ package caller
 import (
 	"log/slog"
 	"net/http"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -28,9 +29,15 @@ func Handler(rbac authorizer.Authorizer, method string, serve func(http.Response
 	})
 }
 
+// bodyPatience is how long a request's document may take to arrive, while its route may hold a turn for it.
+const bodyPatience = time.Minute
+
 // JSON is a Handler whose answer is one document.
 func JSON[T any](rbac authorizer.Authorizer, method string, answer func(*http.Request, *Caller) (T, error)) http.Handler {
 	return Handler(rbac, method, func(w http.ResponseWriter, r *http.Request, c *Caller) error {
+		if r.ContentLength != 0 {
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyPatience)) // it fails only without a connection
+		}
 		document, err := answer(r, c)
 		if err == nil {
 			responsewriters.WriteRawJSON(http.StatusOK, document, w)

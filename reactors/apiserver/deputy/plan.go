@@ -40,10 +40,6 @@ func (s *Service) plan(r *http.Request, c *caller.Caller) (*report.Plan, error) 
 	if err := c.RequireScope(r.Context(), s.Catalog, event.Subject{}); err != nil {
 		return nil, err
 	}
-	intents, err := s.readManifests(r)
-	if err != nil {
-		return nil, err
-	}
 	ctx, cancel := context.WithTimeout(store.Doing(r.Context(), "apply", ""), planPatience)
 	defer cancel()
 	select {
@@ -51,6 +47,11 @@ func (s *Service) plan(r *http.Request, c *caller.Caller) (*report.Plan, error) 
 		defer func() { <-s.planning }()
 	case <-ctx.Done():
 		return nil, apierrors.NewTooManyRequests("other plans are under way", 5)
+	}
+	// Only now, since any user may ask, and manifests take many times their size once they are read.
+	intents, err := s.readManifests(r)
+	if err != nil {
+		return nil, err
 	}
 
 	sim := &simulation{now: time.Now().UTC().Truncate(time.Microsecond)}
