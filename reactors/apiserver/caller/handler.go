@@ -1,7 +1,6 @@
 package caller
 
 import (
-	"log/slog"
 	"net/http"
 	"time"
 
@@ -50,18 +49,4 @@ func JSON[T any](rbac authorizer.Authorizer, method string, answer func(*http.Re
 func Refuse(w http.ResponseWriter, err error) {
 	status := responsewriters.ErrorToAPIStatus(err)
 	responsewriters.WriteRawJSON(int(status.Code), status, w)
-}
-
-// LinesType is the media type of JSON Lines.
-const LinesType = "application/jsonl"
-
-// Lines answers with JSON Lines. If send fails the connection is broken, so that no client takes a part for the whole.
-func Lines(w http.ResponseWriter, r *http.Request, send func() error) {
-	w.Header().Set("Content-Type", LinesType)
-	if err := send(); err != nil {
-		if r.Context().Err() == nil {
-			slog.Warn("an answer broke off", "path", r.URL.Path, "error", err)
-		}
-		panic(http.ErrAbortHandler)
-	}
 }

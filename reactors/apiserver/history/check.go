@@ -35,15 +35,13 @@ func (s *Service) check(w http.ResponseWriter, r *http.Request, c *caller.Caller
 	if s.checks.Add(1) > maxChecks {
 		return apierrors.NewTooManyRequests("other checks are under way; try again when one has ended", 10)
 	}
-	out := json.NewEncoder(w)
-	checker := &recheck.Checker{Views: s.Projection, Reactors: s.Reactors, Tell: func(v report.Verdict) error { return out.Encode(v) }}
-	caller.Lines(w, r, func() error {
+	return caller.Lines(w, r, func(out *caller.Stream) error {
+		checker := &recheck.Checker{Views: s.Projection, Reactors: s.Reactors, Tell: func(v report.Verdict) error { return out.Encode(v) }}
 		if err := events(r.Context(), checker); err != nil {
 			return err
 		}
 		return checker.Flush(r.Context())
 	})
-	return nil
 }
 
 func (s *Service) rolloutToCheck(r *http.Request, c *caller.Caller) (feed, error) {

@@ -2,7 +2,6 @@ package history
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -45,9 +44,8 @@ func (s *Service) diff(w http.ResponseWriter, r *http.Request, c *caller.Caller)
 	if err != nil {
 		return err
 	}
-	out := json.NewEncoder(w)
-	tell := func(d *report.Difference) error { return out.Encode(d) }
-	caller.Lines(w, r, func() error {
+	return caller.Lines(w, r, func(out *caller.Stream) error {
+		tell := func(d *report.Difference) error { return out.Encode(d) }
 		for _, part := range allowed {
 			if err := s.past().Diff(ctx, part, from, to, tell); err != nil {
 				return fmt.Errorf("comparing %s: %w", part.Resource, err)
@@ -60,7 +58,6 @@ func (s *Service) diff(w http.ResponseWriter, r *http.Request, c *caller.Caller)
 		}
 		return nil
 	})
-	return nil
 }
 
 // split divides a scope by resource, into what the caller may and may not read. If they may read none, it is Forbidden.

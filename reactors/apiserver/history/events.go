@@ -3,7 +3,6 @@ package history
 import (
 	"context"
 	"errors"
-	"io"
 	"math"
 	"net/http"
 
@@ -35,8 +34,7 @@ func (s *Service) events(w http.ResponseWriter, r *http.Request, c *caller.Calle
 			return err
 		}
 	}
-	caller.Lines(w, r, func() error { return rd.send(ctx, w) })
-	return nil
+	return caller.Lines(w, r, func(out *caller.Stream) error { return rd.send(ctx, out) })
 }
 
 // after gives the event that a selection since some moment follows. Unlike a moment to look at, it may be off the log.
@@ -83,24 +81,24 @@ func (rd *reading) skipToTail(ctx context.Context, left int) error {
 	return nil
 }
 
-func (rd *reading) send(ctx context.Context, w http.ResponseWriter) error {
+func (rd *reading) send(ctx context.Context, out *caller.Stream) error {
 	for {
 		for rd.after < rd.head {
-			if err := rd.sendPage(ctx, w); err != nil {
+			if err := rd.sendPage(ctx, out); err != nil {
 				return err
 			}
 		}
 		if !rd.follow {
 			return nil
 		}
-		if err := errors.Join(http.NewResponseController(w).Flush(), rd.Projection.Await(ctx, rd.after+1)); err != nil {
+		if err := errors.Join(out.Flush(), rd.Projection.Await(ctx, rd.after+1)); err != nil {
 			return err
 		}
 		rd.head = rd.Projection.Cursor().Seq
 	}
 }
 
-func (rd *reading) sendPage(ctx context.Context, w io.Writer) error {
+func (rd *reading) sendPage(ctx context.Context, out *caller.Stream) error {
 	rd.caller.Forget() // so that a follower whose rights are taken away sees no more
 	if err := rd.caller.RequireScope(ctx, rd.Catalog, rd.Scope); err != nil {
 		return err
@@ -113,10 +111,8 @@ func (rd *reading) sendPage(ctx context.Context, w io.Writer) error {
 		if !rd.shows(ctx, stored) {
 			continue
 		}
-		for _, part := range [][]byte{stored.Body, []byte("\n")} {
-			if _, err := w.Write(part); err != nil {
-				return err
-			}
+		if err := out.Line(stored.Body); err != nil {
+			return err
 		}
 	}
 	rd.after = through

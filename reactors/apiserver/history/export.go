@@ -33,18 +33,17 @@ func (s *Service) export(w http.ResponseWriter, r *http.Request, c *caller.Calle
 	if whole.First > whole.Last {
 		return apierrors.NewBadRequest(fmt.Sprintf("there is no event after %d and up to %d", after, whole.Last))
 	}
-	caller.Lines(w, r, func() error {
+	return caller.Lines(w, r, func(out *caller.Stream) error {
 		return s.Store.Scan(r.Context(), whole, func(run []*events.Message) error {
 			c.Forget()
 			err := c.Require(r.Context(), caller.Everything)
 			for i := 0; i < len(run) && err == nil; i++ {
 				var line []byte
 				if line, err = events.ExportLine(run[i], whole); err == nil {
-					_, err = w.Write(line)
+					_, err = out.Write(line)
 				}
 			}
 			return err
 		})
 	})
-	return nil
 }

@@ -1,9 +1,7 @@
 package history
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -20,8 +18,7 @@ func (s *Service) rollouts(w http.ResponseWriter, r *http.Request, c *caller.Cal
 	if err != nil {
 		return err
 	}
-	caller.Lines(w, r, func() error {
-		out := json.NewEncoder(w)
+	return caller.Lines(w, r, func(out *caller.Stream) error {
 		for each, err := range workload.All() {
 			if err == nil {
 				err = out.Encode(each.Rollout)
@@ -32,7 +29,6 @@ func (s *Service) rollouts(w http.ResponseWriter, r *http.Request, c *caller.Cal
 		}
 		return nil
 	})
-	return nil
 }
 
 // replay answers with the story of one rollout.
@@ -50,10 +46,10 @@ func (s *Service) replayEvents(w http.ResponseWriter, r *http.Request, c *caller
 	if err != nil {
 		return err
 	}
-	caller.Lines(w, r, func() error {
+	return caller.Lines(w, r, func(out *caller.Stream) error {
 		for logged, err := range chosen.Events(r.Context()) {
 			if err == nil {
-				_, err = fmt.Fprintf(w, "%s\n", logged.Body)
+				err = out.Line(logged.Body)
 			}
 			if err != nil {
 				return err
@@ -61,7 +57,6 @@ func (s *Service) replayEvents(w http.ResponseWriter, r *http.Request, c *caller
 		}
 		return nil
 	})
-	return nil
 }
 
 func (s *Service) workload(r *http.Request, c *caller.Caller, p *caller.Params, subject event.Subject) (*rollout.Workload, error) {

@@ -1,7 +1,7 @@
 package history
 
 import (
-	"encoding/json"
+	"context"
 	"errors"
 	"net/http"
 
@@ -26,25 +26,26 @@ func (s *Service) verify(w http.ResponseWriter, r *http.Request, c *caller.Calle
 	if err := c.Require(r.Context(), caller.Everything); err != nil {
 		return err
 	}
-	w.Header().Set("Content-Type", caller.LinesType)
-	out, step, result := json.NewEncoder(w), report.VerifyStep{}, &report.Verification{}
-	err := s.Store.Audit(r.Context(), func(m *events.Message, last event.Seq) error {
+	return caller.Lines(w, r, func(out *caller.Stream) error { return s.audit(r.Context(), out, earlier) })
+}
+
+// audit sends its progress, and then its result.
+func (s *Service) audit(ctx context.Context, out *caller.Stream, earlier *event.Hash) error {
+	step, result := report.VerifyStep{}, &report.Verification{}
+	err := s.Store.Audit(ctx, func(m *events.Message, last event.Seq) error {
 		result.Pass(&m.Event, m.Hash, earlier)
 		if step.Done, step.Of = m.ID, last; m.ID%stepLength != 0 {
 			return nil
 		}
-		return errors.Join(out.Encode(step), http.NewResponseController(w).Flush())
+		return errors.Join(out.Encode(step), out.Flush())
 	})
-	if apierrors.IsTooManyRequests(err) {
+	switch {
+	case apierrors.IsTooManyRequests(err):
 		return err
+	case ctx.Err() != nil:
+		return ctx.Err() // an interruption says nothing about the log
 	}
 	result.Conclude(err, earlier)
 	step.Result = result
-	caller.Lines(w, r, func() error {
-		if err := r.Context().Err(); err != nil {
-			return err // an interruption says nothing about the log
-		}
-		return out.Encode(step)
-	})
-	return nil
+	return out.Encode(step)
 }
