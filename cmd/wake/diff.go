@@ -24,6 +24,7 @@ func diffCommand() *cobra.Command {
 or an age such as 10m. As with diff, the exit code is 0 for no difference, 1 for some, and 2 for trouble.`,
 		Example: `  wake diff 1h                        # this namespace, an hour ago and now
   wake diff 812 960 deployment/hello  # one object, after two events
+  wake diff 10m namespace/shop        # a namespace, and all that is in it
   wake diff 24h configmaps -A         # one kind, everywhere`,
 		Annotations: map[string]string{answersWithOne: "true"},
 		Args:        cobra.RangeArgs(1, 4),

@@ -89,6 +89,11 @@ func TestADiffShowsWhatChangedAndNothingElse(t *testing.T) {
 			t.Errorf("%+v gives %q (%v), want %q", q, got, err, want)
 		}
 	}
+	if _, named, err := s.diff("", "kube-system", client.DiffQuery{From: from, To: to, Target: "namespace/default"}); err != nil {
+		t.Error(err)
+	} else {
+		mentions(t, named, "+++ configmaps/default/new", "+++ secrets/default/db")
+	}
 	for want, q := range map[string]client.DiffQuery{
 		"from: it is required": {}, "to:": {From: from, To: "soon"}, "in the future": {From: "999999"}, "never had": {From: from, Target: "cm/typo"},
 	} {

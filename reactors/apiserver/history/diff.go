@@ -62,8 +62,13 @@ func (s *Service) diff(w http.ResponseWriter, r *http.Request, c *caller.Caller)
 
 // split divides a scope by resource, into what the caller may and may not read. If they may read none, it is Forbidden.
 func (s *Service) split(ctx context.Context, c *caller.Caller, scope event.Subject) (allowed, forbidden []event.Subject, err error) {
-	if err := c.RequireScope(ctx, s.Catalog, scope); err != nil || scope.Resource != "" {
-		return []event.Subject{scope}, nil, err
+	switch err := c.RequireScope(ctx, s.Catalog, scope); {
+	case err != nil:
+		return nil, nil, err
+	case scope.Resource == core.Namespaces.Resource() && scope.Name != "": // stands for what is in it too, as in a restore
+		allowed, scope = append(allowed, scope), event.Subject{Namespace: scope.Name}
+	case scope.Resource != "":
+		return []event.Subject{scope}, nil, nil
 	}
 	for _, k := range s.Catalog.All() {
 		switch part := k.Subject(scope.Namespace, ""); {
