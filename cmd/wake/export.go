@@ -26,12 +26,14 @@ func exportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if terminal.Is(os.Stdout) {
+			return c.Export(ctx, since, until, printLine)
+		}
 		out, progress, count := bufio.NewWriter(os.Stdout), terminal.NewProgress(os.Stderr), 0
 		defer progress.Clear()
 		err = c.Export(ctx, since, until, func(line []byte) error {
-			if count++; !terminal.Is(os.Stdout) {
-				progress.Showf("Exported %d events", count)
-			}
+			count++
+			progress.Showf("Exported %d events", count)
 			_, err := out.Write(line)
 			return err
 		})

@@ -29,10 +29,7 @@ func logCommand() *cobra.Command {
 			return err
 		}
 		if q.Target = strings.Join(args, "/"); output.isJSON() {
-			return c.Log(ctx, q, func(line []byte) error {
-				_, err := os.Stdout.Write(line)
-				return err
-			})
+			return c.Log(ctx, q, printLine)
 		}
 		return printLog(ctx, c, q)
 	})

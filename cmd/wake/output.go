@@ -36,9 +36,18 @@ func (f *format) Set(text string) error {
 	return nil
 }
 
+// jsonOut is where every command's JSON goes.
+var jsonOut = terminal.JSON(os.Stdout)
+
+// printLine prints a line of JSON as the server sent it.
+func printLine(line []byte) error {
+	_, err := jsonOut.Write(line)
+	return err
+}
+
 // printJSON prints each value on a line.
 func printJSON[T any](values ...T) error {
-	encoder := json.NewEncoder(os.Stdout)
+	encoder := json.NewEncoder(jsonOut)
 	encoder.SetEscapeHTML(false)
 	for _, value := range values {
 		if err := encoder.Encode(value); err != nil {

@@ -126,8 +126,7 @@ func (r *replaying) printReplay(ctx context.Context) error {
 		if err := r.pace.Reach(ctx, ev.Time.Time); err != nil {
 			return err
 		}
-		_, err := os.Stdout.Write(line)
-		return err
+		return printLine(line)
 	})
 }
 

@@ -1,6 +1,8 @@
 package terminal
 
 import (
+	"bytes"
+	"encoding/json"
 	"strings"
 	"testing"
 )
@@ -20,5 +22,20 @@ func TestAPageAlignsColumnsAndKeepsTextText(t *testing.T) {
 		if page.Table("  ", rows); out.String() != want {
 			t.Errorf("with colour %v:\ngot  %q\nwant %q", colour, &out, want)
 		}
+	}
+}
+
+func TestJSONOnATerminalKeepsItsValuesAndMovesNoCursor(t *testing.T) {
+	const text = "né\x1b[2J\u009b2J\u202e\x7f\U000e0001\n"
+	var out bytes.Buffer
+	if err := json.NewEncoder(escapingJSON{&out}).Encode(text); err != nil {
+		t.Fatal(err)
+	}
+	if want := `"né\u001b[2J\u009b2J\u202e\u007f\udb40\udc01\n"` + "\n"; out.String() != want {
+		t.Errorf("got  %q\nwant %q", &out, want)
+	}
+	var read string
+	if err := json.Unmarshal(out.Bytes(), &read); err != nil || read != text {
+		t.Errorf("it is read back as %q (%v)", read, err)
 	}
 }
