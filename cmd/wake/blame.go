@@ -2,13 +2,11 @@ package main
 
 import (
 	"context"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"wake/ops/render"
-	"wake/ops/terminal"
 )
 
 func blameCommand() *cobra.Command {
@@ -27,12 +25,8 @@ func blameCommand() *cobra.Command {
 		blame, err := c.Blame(ctx, strings.Join(args, "/"))
 		if err != nil {
 			return err
-		} else if output.isJSON() {
-			return printJSON(blame)
 		}
-		page := terminal.NewPage(os.Stdout)
-		render.Blame(page, blame)
-		return page.Err()
+		return show(output, blame, render.Blame)
 	})
 	return cmd
 }

@@ -2,14 +2,17 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"wake/ops/client"
+	"wake/ops/render"
+	"wake/ops/terminal"
+	"wake/schemas/event"
 )
 
 func logCommand() *cobra.Command {
@@ -45,17 +48,16 @@ func logCommand() *cobra.Command {
 }
 
 func printLog(ctx context.Context, c *client.Client, q client.LogQuery) error {
-	lines := client.Lines{Zone: time.Local, Namespaces: q.AllNamespaces}
-	heading := lines.Heading() + "\n"
-	err := c.Log(ctx, q, func(encoded []byte) error {
-		line, err := lines.Format(encoded)
-		if err == nil {
-			_, err = fmt.Println(heading + line)
-			heading = ""
+	log := render.Log{Page: terminal.NewPage(os.Stdout), Namespaces: q.AllNamespaces}
+	err := c.Log(ctx, q, func(line []byte) error {
+		var ev event.Event
+		if err := json.Unmarshal(line, &ev); err != nil {
+			return fmt.Errorf("the server sent what is not an event: %w", err)
 		}
-		return err
+		log.Add(&ev)
+		return log.Page.Err()
 	})
-	if err == nil && heading != "" && !q.Follow {
+	if err == nil && log.Shown == 0 && !q.Follow {
 		fmt.Fprintln(os.Stderr, "No events found.")
 	}
 	return err

@@ -92,9 +92,7 @@ func (r *replaying) printList(ctx context.Context) error {
 	} else if r.output.isJSON() {
 		return printJSON(all...)
 	}
-	page := terminal.NewPage(os.Stdout)
-	render.Rollouts(page, all)
-	return page.Err()
+	return show(r.output, all, render.Rollouts)
 }
 
 // find fixes which rollout is meant, so that one that begins meanwhile cannot take its place.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
 	"strings"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"wake/ops/render"
 	"wake/ops/terminal"
 	"wake/projections/why"
+	"wake/schemas/report"
 )
 
 func whyCommand() *cobra.Command {
@@ -38,9 +38,7 @@ func whyCommand() *cobra.Command {
 		case output.chosen != "":
 			return printJSON(answer)
 		default:
-			page := terminal.NewPage(os.Stdout)
-			render.Why(page, answer, time.Now())
-			return page.Err()
+			return show(output, answer, func(page *terminal.Page, w *report.Why) { render.Why(page, w, time.Now()) })
 		}
 	})
 	return cmd

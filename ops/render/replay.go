@@ -85,7 +85,7 @@ func timeline(page *terminal.Page, r *report.Replay, reach func(time.Time) error
 		}
 		rows[i] = []terminal.Span{
 			terminal.Dim.Text("  +%s", elapsed(step.Time.Sub(r.Request.Time))), terminal.Dim.Text("%d", step.Event),
-			style.Text("%s%s", terminal.Word(typeName(step.Type)), mark), {Text: objectName(step.Subject)}, {Text: stepWords(step)},
+			style.Text("%s%s", typeName(step.Type), mark), {Text: objectName(step.Subject)}, {Text: stepWords(step)},
 		}
 	}
 	heading := "Timeline"

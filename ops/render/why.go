@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"wake/ops/terminal"
-	"wake/schemas"
 	"wake/schemas/event"
 	"wake/schemas/report"
 )
@@ -51,11 +50,7 @@ type telling struct {
 
 // name is an object as kubectl takes it, with its namespace if that is not the one in question.
 func (t telling) name(s event.Subject) string {
-	text := objectName(s)
-	if k := schemas.Builtin.ByResource(s.Resource); k != nil {
-		text = strings.ToLower(k.GVK.Kind) + "/" + s.Name
-	}
-	text = terminal.Word(text)
+	text := spokenName(s)
 	if s.Namespace != "" && s.Namespace != t.about.Namespace {
 		text += " in namespace " + s.Namespace
 	}
@@ -129,7 +124,7 @@ func (t telling) chain(links []report.Link) {
 		rows[i] = []terminal.Span{terminal.Dim.Text("%d", link.ID), terminal.Yellow.Text("hidden: you may not read its object")}
 		if ev := link.Event; ev != nil {
 			rows[i] = append(rows[i][:1], terminal.Dim.Text("%s", t.page.Time(ev.Time.Time)), terminal.Cyan.Text("%s", terminal.Word(ev.Actor)),
-				terminal.Plain.Text("%s %s", terminal.Word(typeName(ev.Type)), t.name(ev.Subject)))
+				terminal.Plain.Text("%s %s", typeName(ev.Type), t.name(ev.Subject)))
 		}
 	}
 	under := indent + strings.Repeat(" ", len(links[len(links)-1].ID.String())+4)
@@ -141,16 +136,25 @@ func (t telling) chain(links []report.Link) {
 		if t.page.Line(append([]terminal.Span{{Text: indent}}, row...)...); link.Hidden {
 			continue
 		}
-		if words := link.Event.Explanation(); words != "" {
+		if words := explanation(link.Event); words != "" {
 			t.page.Line(terminal.Dim.Text("%s%s%s", under, words, command(link.Event.Data.Request)))
 		}
 		for _, change := range link.Changes[:min(len(link.Changes), mostChanges)] {
 			t.page.Linef("%s%s", under, Change(change))
 		}
 		if more := len(link.Changes) - mostChanges; more > 0 {
-			t.page.Linef("%sand %d more; `wake diff %d %d` shows them all", under, more, link.ID-1, link.ID)
+			t.page.Linef("%sand %d more; `%s` shows them all", under, more, diffCommand(link.Event))
 		}
 	}
+}
+
+// diffCommand shows what an event did to its object, whatever the reader's own namespace is.
+func diffCommand(ev *event.Event) string {
+	line := fmt.Sprintf("wake diff %d %d", ev.ID-1, ev.ID)
+	if ev.Subject.Namespace == "" {
+		return line + " -A"
+	}
+	return line + " -n " + ev.Subject.Namespace
 }
 
 // command is what a client said that it was running, for which nothing vouches.

@@ -2,19 +2,8 @@ package render
 
 import (
 	"fmt"
-	"strings"
 	"time"
-
-	"wake/schemas/event"
 )
-
-// objectName names an object without its group and namespace.
-func objectName(s event.Subject) string {
-	s.Namespace = ""
-	return qualified(s)
-}
-
-func typeName(eventType string) string { return strings.TrimPrefix(eventType, event.TypePrefix) }
 
 // counted gives a number with a noun whose plural ends in s.
 func counted(n int, noun string) string {

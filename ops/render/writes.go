@@ -1,8 +1,6 @@
 package render
 
 import (
-	"strings"
-
 	"wake/ops/terminal"
 	"wake/schemas/event"
 	"wake/schemas/report"
@@ -10,12 +8,6 @@ import (
 
 var actionStyles = map[report.Action]terminal.Style{
 	report.Create: terminal.Green, report.Update: terminal.Yellow, report.Unchanged: terminal.Dim, report.Refused: terminal.Red,
-}
-
-// qualified names an object with its namespace and without its group.
-func qualified(s event.Subject) string {
-	s.Resource, _, _ = strings.Cut(s.Resource, ".")
-	return terminal.Word(s.String())
 }
 
 // writes gives each object a line, with its changes and whatever the API said of it below.
