@@ -10,8 +10,9 @@ import (
 )
 
 // MayRead reports whether the caller may see an object, which they may if they can list its kind there or get it.
+// A subject with no name stands for all of them, which only a list shows.
 func (c *Caller) MayRead(ctx context.Context, s event.Subject) bool {
-	return c.MayList(ctx, s) || c.May(ctx, Right{Verb: "get", Subject: s})
+	return c.MayList(ctx, s) || (s.Name != "" && c.May(ctx, Right{Verb: "get", Subject: s}))
 }
 
 // MayList reports whether the caller may see every object of the same kind and namespace as s.

@@ -12,7 +12,6 @@ import (
 	"wake/reactors/apiserver/caller"
 	"wake/reactors/apiserver/streams"
 	"wake/schemas/core"
-	"wake/schemas/event"
 	"wake/schemas/report"
 )
 
@@ -36,9 +35,7 @@ func (s *Service) why(r *http.Request, c *caller.Caller) (*report.Why, error) {
 	if err := c.RequireScope(ctx, s.Catalog, q.Subject); err != nil {
 		return nil, err
 	}
-	q.Kind, q.MayRead = s.Catalog.ByResource(q.Subject.Resource), func(other event.Subject) bool {
-		return c.MayList(ctx, other) || (other.Name != "" && c.MayRead(ctx, other))
-	}
+	q.Kind, q.MayRead = s.Catalog.ByResource(q.Subject.Resource), readable(ctx, c)
 	answer, err := why.Answer(s.Projection, q)
 	if err == nil {
 		s.quoteLogs(ctx, c, answer.Findings)
