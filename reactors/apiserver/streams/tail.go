@@ -10,8 +10,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// maxTail bounds a tail, in bytes.
-const maxTail = 16 << 10
+// Bounds in bytes. Lines are cut one by one, so that a long one cannot crowd out the last, which most often says why.
+const (
+	maxTailLine = 2 << 10
+	maxTailRead = 4 << 20
+)
 
 // Tail fetches the last lines of a container's log, for a caller who is known to have the right. It ends with ctx.
 func (a Agents) Tail(ctx context.Context, pod *corev1.Pod, container string, previous bool, lines int) ([]string, error) {
@@ -22,9 +25,16 @@ func (a Agents) Tail(ctx context.Context, pod *corev1.Pod, container string, pre
 		return nil, err
 	}
 	defer body.Close()
-	text, err := io.ReadAll(io.LimitReader(body, maxTail))
-	if err != nil || len(text) == 0 {
+	text, err := io.ReadAll(io.LimitReader(body, maxTailRead))
+	if err != nil {
 		return nil, err
 	}
-	return strings.Split(strings.TrimSuffix(string(text), "\n"), "\n"), nil
+	var tail []string
+	for line := range strings.Lines(string(text)) {
+		if line = strings.TrimSuffix(line, "\n"); len(line) > maxTailLine {
+			line = strings.ToValidUTF8(line[:maxTailLine], "") + "…"
+		}
+		tail = append(tail, line)
+	}
+	return tail[max(0, len(tail)-lines):], nil
 }

@@ -4,10 +4,12 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,6 +43,16 @@ func TestATailIsTheAgentsLines(t *testing.T) {
 	})
 	if err != nil || !slices.Equal(lines, []string{"one", "two"}) {
 		t.Errorf("got %q, %v", lines, err)
+	}
+}
+
+func TestALongLineDoesNotCrowdOutTheLast(t *testing.T) {
+	log := strings.Repeat("é", 50_000) + "\npanic: no database\n"
+	lines, err := tail(t.Context(), t, func(_ *http.Request, conn net.Conn) {
+		_, _ = fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s", len(log), log) // the lines show whether it arrived
+	})
+	if want := []string{strings.Repeat("é", 1024) + "…", "panic: no database"}; err != nil || !slices.Equal(lines, want) {
+		t.Errorf("got %.40q, %v", lines, err)
 	}
 }
 
