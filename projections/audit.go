@@ -23,13 +23,11 @@ func (e *MismatchError) Error() string {
 	return fmt.Sprintf("the projections differ from a rebuild at the key %q; stop Wake and remove %s to have them rebuilt", e.Key, e.Dir)
 }
 
-// Audit checks every key of the projection against a rebuild beside it. replay passes the log, from its start through
-// a cursor, to apply. One audit may run at a time.
-func (p *Projection) Audit(replay func(through events.Cursor, apply func([]*events.Message) error) error) (err error) {
-	p.mu.RLock()
-	snapshot, cursor := p.db.NewSnapshot(), p.cursor
-	p.mu.RUnlock()
-	defer snapshot.Close()
+// Audit checks every key of the projection against a rebuild beside it. That starts from the checkpoint at the horizon,
+// or from nil if there is none, and replay passes the log from there on to apply. One audit may run at a time.
+func (p *Projection) Audit(base *Checkpoint, replay func(r events.Range, apply func([]*events.Message) error) error) (err error) {
+	now := p.At(0)
+	defer now.Close()
 
 	dir := p.dir + auditSuffix
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
@@ -37,11 +35,19 @@ func (p *Projection) Audit(replay func(through events.Cursor, apply func([]*even
 	if err != nil {
 		return fmt.Errorf("starting a rebuild of the projections: %w", err)
 	}
-	defer func() { err = errors.Join(err, rebuilt.db.Close()) }()
-	if err := replay(cursor, rebuilt.Apply); err != nil {
+	defer func() { err = errors.Join(err, rebuilt.discard()) }()
+	if base != nil {
+		if err := rebuilt.Restore(base); err != nil {
+			return err
+		}
+	}
+	if rebuilt.Horizon() < now.horizon {
+		return fmt.Errorf("event %d: %w", now.horizon, events.ErrTrimmed)
+	}
+	if err := replay(events.Range{First: now.horizon + 1, Last: now.Seq}, rebuilt.Apply); err != nil {
 		return err
 	}
-	different, err := firstDifference(snapshot, rebuilt.db)
+	different, err := firstDifference(now.snapshot, rebuilt.db)
 	if different != nil {
 		return &MismatchError{string(different), p.dir}
 	}

@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -36,5 +37,6 @@ func (p *Projection) Between(ctx context.Context, resource, namespace string, af
 		}
 		return ctx.Err()
 	})
+	err = cmp.Or(err, p.Keeps(after))
 	return slices.SortedFunc(maps.Values(edits), func(a, b Edit) int { return a.Subject.Compare(b.Subject) }), err
 }

@@ -27,7 +27,25 @@ func (c *Change) Shared(build func() any) any {
 
 // Changes gives the next changes to a resource after a sequence, and the sequence up to which those are all.
 // The channel is closed once there may be more. A watcher pulls at its own pace, so a slow one costs the others nothing.
+// It fails if one of those changes has been trimmed.
 func (p *Projection) Changes(resource string, after event.Seq) ([]*Change, event.Seq, <-chan struct{}, error) {
+	changes, through, more, err := p.changes(resource, after)
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	if after < max(p.lostChanges.all, p.lostChanges.byResource[resource]) {
+		err = trimmedError(after, p.horizon.seq)
+	}
+	return changes, through, more, err
+}
+
+// lostChanges is the last change that trimming has taken. A watcher of a quiet resource may be far behind the horizon
+// and have missed nothing, so this tells resources apart, as far as the trims were made since the projection was opened.
+type lostChanges struct {
+	all        event.Seq
+	byResource map[string]event.Seq
+}
+
+func (p *Projection) changes(resource string, after event.Seq) ([]*Change, event.Seq, <-chan struct{}, error) {
 	p.mu.Lock()
 	head := p.cursor.Seq
 	if after < p.tail.after {

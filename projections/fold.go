@@ -15,6 +15,8 @@ import (
 
 // Apply folds the next events of the log, which end with a whole decision, as one step. It has one caller at a time.
 func (p *Projection) Apply(messages []*events.Message) error {
+	p.folding.Lock()
+	defer p.folding.Unlock()
 	f := &fold{Projection: p, batch: p.db.NewIndexedBatch(), editor: p.View().Edit()}
 	for _, m := range messages {
 		if err := f.apply(m); err != nil {
@@ -30,10 +32,20 @@ func (p *Projection) Apply(messages []*events.Message) error {
 	if err := errors.Join(p.publish(f, cursor, next), f.batch.Close()); err != nil {
 		return fmt.Errorf("storing the projection of event %d: %w", cursor.Seq, err)
 	}
-	for _, observer := range p.observers {
-		observer(next, f.viewChanges)
+	p.tell(next, f.viewChanges)
+	if f.trimmed {
+		select {
+		case p.trimOrdered <- struct{}{}:
+		default:
+		}
 	}
 	return nil
+}
+
+func (p *Projection) tell(next *view.View, changes []view.Change) {
+	for _, observer := range p.observers {
+		observer(next, changes)
+	}
 }
 
 func (p *Projection) publish(f *fold, cursor events.Cursor, next *view.View) error {
@@ -70,6 +82,7 @@ type fold struct {
 	changes     []*Change
 	viewChanges []view.Change
 	forgot      bool // whether an event gave up a key
+	trimmed     bool // whether one gave up the start of the log
 }
 
 func (f *fold) apply(m *events.Message) error {
@@ -81,6 +94,7 @@ func (f *fold) apply(m *events.Message) error {
 		return err
 	}
 	f.forget(&m.Event)
+	f.trimmed = f.trimmed || m.Data.Trim != nil
 	if err := errors.Join(f.updateView(&m.Event), f.indexRollouts(&m.Event)); err != nil {
 		return err
 	}
@@ -129,6 +143,10 @@ func (f *fold) updateView(ev *event.Event) error {
 
 func (f *fold) set(k key, value []byte) { f.err = errors.Join(f.err, f.batch.Set(k, value, nil)) }
 func (f *fold) delete(k key)            { f.err = errors.Join(f.err, f.batch.Delete(k, nil)) }
+
+func (f *fold) deleteAll(within *pebble.IterOptions) {
+	f.err = errors.Join(f.err, f.batch.DeleteRange(within.LowerBound, within.UpperBound, nil))
+}
 
 func (f *fold) setJSON(k key, value any) error {
 	encoded, err := json.Marshal(value)

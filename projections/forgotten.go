@@ -1,6 +1,9 @@
 package projections
 
 import (
+	"bytes"
+	"encoding/json"
+	"errors"
 	"iter"
 
 	"wake/schemas/event"
@@ -35,4 +38,36 @@ func (p *Projection) ForgottenKeys() iter.Seq2[string, error] {
 			yield("", err)
 		}
 	}
+}
+
+// KeysLeftBehind lists the sealing keys, not yet given up, that only the events which a checkpoint drops have a use for.
+func (p *Projection) KeysLeftBehind(c *Checkpoint) (keyIDs []string, err error) {
+	needed, err := c.Sealed()
+	if err != nil {
+		return nil, err
+	}
+	seen := map[string]bool{}
+	for _, ev := range needed {
+		seen[ev.Data.Sealed.KeyID] = true
+	}
+	collect := func(k, value []byte) error {
+		var ev struct {
+			Data struct{ Sealed *event.Sealed }
+		}
+		if body := decodeStored(trailingSeq(k), value).Body; !bytes.Contains(body, []byte(`"sealed":`)) {
+			return nil
+		} else if err := json.Unmarshal(body, &ev); err != nil || ev.Data.Sealed == nil || seen[ev.Data.Sealed.KeyID] {
+			return err
+		}
+		keyID := ev.Data.Sealed.KeyID
+		forgotten, err := p.Forgotten(keyID)
+		if seen[keyID] = true; forgotten == 0 {
+			keyIDs = append(keyIDs, keyID)
+		}
+		return err
+	}
+	p.trimming.Lock()
+	defer p.trimming.Unlock()
+	err = errors.Join(scan(p.db, space(survivorSpace).bounds(), forward, collect), scan(p.db, space(eventSpace).between(0, c.Through), forward, collect))
+	return keyIDs, err
 }

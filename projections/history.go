@@ -35,40 +35,57 @@ func decodeStored(seq event.Seq, value []byte) *Stored {
 }
 
 func (p *Projection) withStored(seq event.Seq, use func(*Stored) error) error {
-	found, err := lookup(p.db, space(eventSpace).seq(seq), func(value []byte) error { return use(decodeStored(seq, value)) })
-	if err == nil && !found {
-		return fmt.Errorf("there is no event %d", seq)
+	for _, first := range []byte{eventSpace, survivorSpace} {
+		if found, err := lookup(p.db, space(first).seq(seq), func(value []byte) error { return use(decodeStored(seq, value)) }); found || err != nil {
+			return err
+		}
 	}
-	return err
+	if h := p.Horizon(); 0 < seq && seq <= h {
+		return trimmedError(seq, h)
+	}
+	return fmt.Errorf("there is no event %d", seq)
 }
 
-// Event reads a past event.
+// Event reads a past event. Of those that were trimmed, it has the one that last put each object at the horizon.
 func (p *Projection) Event(seq event.Seq) (*event.Event, error) {
 	ev := &event.Event{}
 	return ev, p.withStored(seq, func(s *Stored) error { return json.Unmarshal(s.Body, ev) })
 }
 
-// Root is the root of a past event.
+// Root is the root of a past event. One that was trimmed, and that no object named then, passes for its own.
 func (p *Projection) Root(seq event.Seq) (root event.Seq, err error) {
 	err = p.withStored(seq, func(s *Stored) error {
 		root = s.Root
 		return nil
 	})
+	if IsTrimmed(err) {
+		root = seq
+		_, err = lookup(p.db, space(oldRootSpace).seq(seq), func(value []byte) error {
+			root = readSeq(value)
+			return nil
+		})
+	}
 	return root, err
 }
 
-// Before finds the last event before a time, or 0. The log's time never goes backwards, so this needs no index.
+// Before finds the last event before a time. It gives 0 if there is none, or if that is earlier than the horizon.
+// The log's time never goes backwards, so this needs no index.
 func (p *Projection) Before(t time.Time) (_ event.Seq, err error) {
-	earlier := sort.Search(int(p.Cursor().Seq), func(i int) (later bool) {
+	h := p.currentHorizon()
+	if h.seq != 0 && !h.time.Before(t) {
+		return 0, nil
+	}
+	earlier := sort.Search(int(p.Cursor().Seq-h.seq), func(i int) bool {
+		var at time.Time
 		if err == nil {
-			err = p.withStored(event.Seq(i+1), func(s *Stored) error {
-				later = !s.Time.Before(t)
-				return nil
-			})
+			at, err = p.Time(h.seq + event.Seq(i+1))
 		}
-		return later
+		return !at.Before(t)
 	})
-	return event.Seq(earlier), err
+	if IsTrimmed(err) { // meanwhile
+		return p.Before(t)
+	}
+	return h.seq + event.Seq(earlier), err
 }
 
 // Query selects the events in (After, Through]. A Subject or a Root narrows it, through an index.
@@ -79,7 +96,8 @@ type Query struct {
 	NewestFirst    bool
 }
 
-// History yields the events that a query selects. An error is the last thing yielded.
+// History yields the events that a query selects, as far as they are kept; a Subject's begin with the version that it had
+// at the horizon. An error is the last thing yielded.
 func (p *Projection) History(q Query) iter.Seq2[*Stored, error] {
 	index := space(eventSpace)
 	if q.Root != 0 {

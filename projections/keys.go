@@ -24,6 +24,13 @@ import (
 //	n subject 0 revision SEQ   → type                  the starts among them
 //	s subject 0 SEQ            → nothing               a pod's restarts
 //	k key's id                 → SEQ                   the sealing keys that have been given up
+//
+// Once the log has been trimmed, those hold only what came later, and these hold the checkpoint:
+//
+//	h                          → SEQ, time             the horizon: the last event trimmed
+//	s SEQ                      → Stored                the version that each object had then, which v also lists
+//	b subject                  → view.Facts            its facts then
+//	x SEQ                      → SEQ                   the roots of trimmed events that may yet be causes
 const (
 	cursorSpace    = 'm'
 	currentSpace   = 'c'
@@ -38,6 +45,10 @@ const (
 	revisionSpace  = 'n'
 	restartSpace   = 's'
 	forgottenSpace = 'k'
+	horizonSpace   = 'h'
+	survivorSpace  = 's'
+	baseSpace      = 'b'
+	oldRootSpace   = 'x'
 )
 
 // layout numbers the arrangement above and the meaning of its values. A projection with another is rebuilt.
@@ -65,6 +76,10 @@ func (k key) bounds() *pebble.IterOptions {
 	}
 	upper[len(upper)-1]++
 	return &pebble.IterOptions{LowerBound: k, UpperBound: upper}
+}
+
+func everything() *pebble.IterOptions {
+	return &pebble.IterOptions{LowerBound: key{0}, UpperBound: key{0xff}}
 }
 
 // between covers the keys that are k followed by a sequence in (after, through].

@@ -26,12 +26,19 @@ func block(level int, seq event.Seq) key {
 	return append(space(lifeSpace), byte(level)).seq(seq >> level)
 }
 
+func lifeOf(s event.Subject, born, died event.Seq) key {
+	return block(bits.Len64(uint64(born^died)), born).subject(s)
+}
+
 func (f *fold) endLife(s event.Subject, born, died event.Seq) {
-	f.set(block(bits.Len64(uint64(born^died)), born).subject(s), key{}.seq(born).seq(died))
+	f.set(lifeOf(s, born, died), key{}.seq(born).seq(died))
 }
 
 // walk visits the objects that a span had at the moment, ordered by subject. A life is valid during its visit.
 func (m *Moment) walk(span Span, visit func(life) error) error {
+	if m.Seq < m.horizon {
+		return trimmedError(m.Seq, m.horizon)
+	}
 	ended, err := m.ended(span)
 	if err != nil {
 		return err

@@ -14,50 +14,62 @@ import (
 
 // load reads the cursor and builds the view. Its cost follows the current state, not the history.
 func (p *Projection) load() error {
+	var cursor events.Cursor
 	_, err := lookup(p.db, space(cursorSpace), func(value []byte) error {
 		if value[0] != layout {
 			return errOtherLayout
 		}
-		p.cursor = events.Cursor{Seq: readSeq(value[1:]), Hash: event.Hash(value[1+seqSize:])}
+		cursor = events.Cursor{Seq: readSeq(value[1:]), Hash: event.Hash(value[1+seqSize:])}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	editor := view.Empty().Edit()
-	if err := errors.Join(p.loadObjects(editor), p.loadTombstones(editor, p.cursor.Seq)); err != nil {
+	h, err := readHorizon(p.db)
+	if err != nil {
 		return err
 	}
-	p.view, p.tail.after = editor.Done(p.cursor.Seq), p.cursor.Seq
-	return nil
+	v, err := p.loadView(p.db, cursor.Seq)
+	p.startAt(cursor, h, v)
+	return err
+}
+
+func (p *Projection) loadView(r pebble.Reader, seq event.Seq) (*view.View, error) {
+	editor := view.Empty().Edit()
+	err := errors.Join(p.loadObjects(r, editor), loadTombstones(r, editor, seq))
+	return editor.Done(seq), err
 }
 
 func encodeCursor(c events.Cursor) []byte { return append(key{layout}.seq(c.Seq), c.Hash[:]...) }
 
-func (p *Projection) loadObjects(editor *view.Editor) error {
-	return scan(p.db, space(factsSpace).bounds(), forward, func(_, value []byte) error {
+func (p *Projection) loadObjects(r pebble.Reader, editor *view.Editor) error {
+	return scan(r, space(factsSpace).bounds(), forward, func(_, value []byte) error {
 		facts := &view.Facts{}
 		if err := json.Unmarshal(value, facts); err != nil {
 			return err
 		}
-		record, err := currentRecord(p.db, facts.Subject)
+		record, err := currentRecord(r, facts.Subject)
 		if err != nil {
 			return err
 		}
-		if facts.Kind = p.catalog.ByResource(facts.Subject.Resource); facts.Kind == nil || record == nil {
-			return fmt.Errorf("%s is indexed, but is missing or of an unknown kind", facts.Subject)
-		}
-		obj, err := view.Decode(facts.Kind, record.Object)
-		if err == nil {
-			editor.Set(&view.Any{Object: obj, Facts: facts})
-		}
-		return err
+		return p.setEntry(editor, facts, record)
 	})
 }
 
-func (p *Projection) loadTombstones(editor *view.Editor, through event.Seq) error {
+func (p *Projection) setEntry(editor *view.Editor, facts *view.Facts, record *Record) error {
+	if facts.Kind = p.catalog.ByResource(facts.Subject.Resource); facts.Kind == nil || record == nil {
+		return fmt.Errorf("%s is indexed, but is missing or of an unknown kind", facts.Subject)
+	}
+	obj, err := view.Decode(facts.Kind, record.Object)
+	if err == nil {
+		editor.Set(&view.Any{Object: obj, Facts: facts})
+	}
+	return err
+}
+
+func loadTombstones(r pebble.Reader, editor *view.Editor, through event.Seq) error {
 	loaded := 0
-	return scan(p.db, space(tombstoneSpace).between(0, through), backward, func(_, value []byte) error {
+	return scan(r, space(tombstoneSpace).between(0, through), backward, func(_, value []byte) error {
 		if loaded++; loaded > view.MaxTombstones {
 			return errStop
 		}

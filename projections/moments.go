@@ -14,6 +14,9 @@ const clockSkew = 2 * time.Second
 
 // Time is when a past event was committed.
 func (p *Projection) Time(seq event.Seq) (at time.Time, err error) {
+	if h := p.currentHorizon(); seq != 0 && seq == h.seq {
+		return h.time, nil
+	}
 	err = p.withStored(seq, func(s *Stored) error {
 		at = s.Time
 		return nil
@@ -28,21 +31,23 @@ func (p *Projection) Resolve(when event.When) (seq event.Seq, err error) {
 			return 0, err
 		}
 	}
-	head, problem := p.Cursor().Seq, ""
+	h, head, problem := p.Horizon(), p.Cursor().Seq, ""
 	switch {
 	case seq > head || when.Time.After(time.Now().Add(clockSkew)):
 		problem = "is in the future"
+	case seq < h:
+		problem = "has been trimmed"
 	case seq == 0:
 		problem = "is before the log begins"
 	default:
 		return seq, nil
 	}
-	began, err := p.Time(1)
+	began, err := p.Time(max(h, 1))
 	if err != nil {
 		return 0, err
 	}
-	return 0, apierrors.NewBadRequest(fmt.Sprintf("%s %s: the log has events 1 to %d, from %s until now",
-		when, problem, head, began.UTC().Format(time.RFC3339Nano)))
+	return 0, apierrors.NewBadRequest(fmt.Sprintf("%s %s: the log has events %d to %d, from %s until now",
+		when, problem, h+1, head, began.UTC().Format(time.RFC3339Nano)))
 }
 
 // RecordAt reads the version that an object had just after event seq, or gives nil if it did not exist then.

@@ -84,7 +84,7 @@ func TestAnAuditFindsAProjectionThatIsNotTheLogs(t *testing.T) {
 		"a longer":       {randomScript(8, 61).messages, true},
 		"one with a gap": {slices.Delete(slices.Clone(s.messages), 30, 31), true},
 	} {
-		err := p.Audit(func(_ events.Cursor, apply func([]*events.Message) error) error { return apply(c.log) })
+		err := p.Audit(nil, func(_ events.Range, apply func([]*events.Message) error) error { return apply(c.log) })
 		if _, differs := errors.AsType[*projections.MismatchError](err); differs != c.differs || (!differs && err != nil) {
 			t.Errorf("against %s: %v", name, err)
 		}

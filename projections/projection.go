@@ -2,6 +2,7 @@
 //
 // A projection is a pure function of the log. It is stored with the place that it has reached, so it needs no sync of
 // its own: after a crash it resumes from wherever it was last flushed, and if its folder is deleted it is rebuilt.
+// Once the log has been trimmed, it is a function of the checkpoint and the events after that.
 package projections
 
 import (
@@ -21,22 +22,30 @@ import (
 	"wake/schemas/kind"
 )
 
-// Projection is the state of the cluster, now and at every earlier event.
+// Projection is the state of the cluster, now and at every earlier event that is kept.
 type Projection struct {
 	dir     string
 	db      *pebble.DB
+	room    *room
 	catalog *kind.Catalog
 
-	// mu makes a commit to db and the publication of its view one step, so no reader sees one without the other.
-	mu       sync.RWMutex
-	cursor   events.Cursor
-	view     *view.View
-	tail     tail
-	advanced chan struct{}            // closed at the next event
-	changed  map[string]chan struct{} // by resource; closed at its next change
+	// The locks are taken in the order in which they stand here.
+	trimming    sync.Mutex    // held while the horizon moves, or must not
+	trimOrdered chan struct{} // holds a token once a LogTrimmed event has been folded
+	folding     sync.Mutex    // held through Apply
 
 	observing sync.Mutex // held while a view is published and its observers run
 	observers []Observer
+
+	// mu makes a commit to db and the publication of its view one step, so no reader sees one without the other.
+	mu          sync.RWMutex
+	cursor      events.Cursor
+	horizon     horizon
+	view        *view.View
+	tail        tail
+	advanced    chan struct{}            // closed at the next event
+	changed     map[string]chan struct{} // by resource; closed at its next change
+	lostChanges lostChanges
 }
 
 // Observer is told of each new view, and the changes that led to it. Every reader waits for it, so it must not block.
@@ -66,13 +75,18 @@ func open(dir string, catalog *kind.Catalog) (*Projection, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	db, err := pebble.Open(dir, tuning())
+	options, room := tuning(), newRoom(dir)
+	options.FS = room.files()
+	db, err := pebble.Open(dir, options)
 	if err != nil {
 		return nil, err
 	}
-	p := &Projection{dir: dir, db: db, catalog: catalog, advanced: make(chan struct{}), changed: map[string]chan struct{}{}}
+	p := &Projection{
+		dir: dir, db: db, room: room, catalog: catalog,
+		trimOrdered: make(chan struct{}, 1), advanced: make(chan struct{}), changed: map[string]chan struct{}{},
+	}
 	if err := p.load(); err != nil {
-		return nil, errors.Join(err, db.Close())
+		return nil, errors.Join(err, p.discard())
 	}
 	return p, nil
 }
@@ -90,8 +104,25 @@ func tuning() *pebble.Options {
 	return options
 }
 
-// Close flushes the projection, so that the next start has nothing to fold again. Nothing may be using it.
-func (p *Projection) Close() error { return errors.Join(p.db.Flush(), p.db.Close()) }
+// Close flushes the projection if the disk has room, so that the next start has nothing to fold again.
+// Nothing may be using it.
+func (p *Projection) Close() error {
+	close(p.room.closing)
+	flushed, err := p.db.AsyncFlush()
+	if err == nil {
+		select {
+		case <-flushed:
+		case <-p.room.abandoned:
+		}
+	}
+	return errors.Join(err, p.db.Close())
+}
+
+// discard closes the projection without a flush.
+func (p *Projection) discard() error {
+	close(p.room.closing)
+	return p.db.Close()
+}
 
 // Cursor is the last event applied.
 func (p *Projection) Cursor() events.Cursor {

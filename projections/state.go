@@ -52,18 +52,20 @@ type Moment struct {
 
 	p        *Projection
 	snapshot *pebble.Snapshot
-	// latest is the view when the snapshot was taken.
-	latest *view.View
+	// latest and horizon are the projection's when the snapshot was taken.
+	latest  *view.View
+	horizon event.Seq
 }
 
 // At gives the state just after event seq. For 0, or for an event that has not happened, it gives the present.
+// Reading one before the horizon fails.
 func (p *Projection) At(seq event.Seq) *Moment {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	if seq == 0 || seq > p.cursor.Seq {
 		seq = p.cursor.Seq
 	}
-	return &Moment{Seq: seq, p: p, snapshot: p.db.NewSnapshot(), latest: p.view}
+	return &Moment{Seq: seq, p: p, snapshot: p.db.NewSnapshot(), latest: p.view, horizon: p.horizon.seq}
 }
 
 // Close releases the moment.
@@ -109,11 +111,19 @@ func (m *Moment) record(l life) (record *Record, err error) {
 	if l.current != nil && readSeq(l.current[seqSize:]) <= m.Seq {
 		return decodeRecord(l.subject, l.current)
 	}
-	subject, err := event.ParseSubject(string(l.subject))
+	subject, version, err := m.version(l)
 	if err != nil {
 		return nil, err
 	}
-	version := l.born
+	return m.p.Record(subject, version)
+}
+
+// version finds an object's latest put at the moment.
+func (m *Moment) version(l life) (subject event.Subject, version event.Seq, err error) {
+	if subject, err = event.ParseSubject(string(l.subject)); err != nil {
+		return subject, 0, err
+	}
+	version = l.born
 	err = scan(m.snapshot, versionsOf(subject).between(l.born, m.Seq), backward, func(k, op []byte) error {
 		if op[0] != opCode(event.Put) {
 			return nil
@@ -121,8 +131,5 @@ func (m *Moment) record(l life) (record *Record, err error) {
 		version = trailingSeq(k)
 		return errStop
 	})
-	if err != nil {
-		return nil, err
-	}
-	return m.p.Record(subject, version)
+	return subject, version, err
 }

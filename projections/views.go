@@ -11,8 +11,17 @@ import (
 
 // ViewAt gives the view that reactors had just after event seq. It folds again every object that has changed since.
 func (p *Projection) ViewAt(ctx context.Context, seq event.Seq) (*view.View, error) {
-	m, editor := p.At(seq), view.Empty().Edit()
-	defer m.Close()
+	for {
+		m := p.At(seq)
+		v, err := m.view(ctx)
+		if m.Close(); m.horizon == p.Horizon() { // or else a trim has taken events from under it
+			return v, err
+		}
+	}
+}
+
+func (m *Moment) view(ctx context.Context) (*view.View, error) {
+	p, editor := m.p, view.Empty().Edit()
 	for _, k := range p.catalog.All() {
 		if k.Unviewed {
 			continue
@@ -26,13 +35,18 @@ func (p *Projection) ViewAt(ctx context.Context, seq event.Seq) (*view.View, err
 				editor.Set(entry)
 				return nil
 			}
-			return p.foldInto(ctx, editor, Query{Subject: subject, After: l.born - 1, Through: m.Seq})
+			if l.born <= m.horizon {
+				if err := m.base(editor, subject); err != nil {
+					return err
+				}
+			}
+			return p.foldInto(ctx, editor, Query{Subject: subject, After: max(l.born-1, m.horizon), Through: m.Seq})
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
-	err := p.loadTombstones(editor, m.Seq)
+	err := loadTombstones(m.snapshot, editor, m.Seq)
 	return editor.Done(m.Seq), err
 }
 
@@ -50,6 +64,9 @@ func (p *Projection) Advance(ctx context.Context, v *view.View, seq event.Seq) (
 	}
 	editor := v.Edit()
 	err := p.foldInto(ctx, editor, Query{After: v.Seq(), Through: seq})
+	if v.Seq() < p.Horizon() {
+		return p.ViewAt(ctx, seq)
+	}
 	return editor.Done(seq), err
 }
 

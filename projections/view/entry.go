@@ -21,6 +21,7 @@ type Entry[T kind.Object] struct {
 type Any = Entry[kind.Object]
 
 // Facts is what a view knows of an object besides its content.
+// Checkpoints hold its JSON and that of Tombstone, so a member may be added to them, but none renamed.
 type Facts struct {
 	Kind    *kind.Kind    `json:"-"`
 	Subject event.Subject `json:"subject"`

@@ -40,6 +40,9 @@ func (s *Store) Forget(ctx context.Context, secret event.Subject, dryRun bool) (
 			return f, err
 		}
 		if len(f.Versions) > 0 {
+			if err := s.admit(Need{}); err != nil {
+				return f, err
+			}
 			note.Actor, note.Data.Request = origin.Actor, origin.Request
 			guard := event.Guard{Subject: secret, Version: f.Spared}
 			f.Event, err = s.sequencer.Commit(ctx, events.Proposal{Drafts: []events.Draft{{Event: note}}, Guards: []event.Guard{guard}})
@@ -81,7 +84,11 @@ func (s *Store) findForgettable(secret event.Subject) (f Forgetting, note event.
 		}
 	}
 	if len(seen) == 0 {
-		return f, note, apierrors.NewNotFound(core.Secrets.GVR().GroupResource(), secret.Name)
+		missing := apierrors.NewNotFound(core.Secrets.GVR().GroupResource(), secret.Name)
+		if h := s.projection.Horizon(); h != 0 {
+			missing.ErrStatus.Message += fmt.Sprintf("; if it was deleted by event %d, its keys were destroyed when the log was trimmed", h)
+		}
+		return f, note, missing
 	}
 	slices.Reverse(f.Versions)
 	note.Data.Reason = fmt.Sprintf("past versions whose keys were destroyed: %d", len(f.Versions))

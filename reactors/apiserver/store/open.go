@@ -66,7 +66,7 @@ func Run(ctx context.Context, config Config, use func(context.Context, *Store, *
 			return nil
 		})
 	}
-	background(func(ctx context.Context) error { return log.Follow(ctx, projection.Cursor(), projection.Apply) })
+	background(func(ctx context.Context) error { return projection.Follow(ctx, log) })
 	background(log.Scrub)
 	group.Go(func() error {
 		defer stopLog()

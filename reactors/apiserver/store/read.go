@@ -140,7 +140,7 @@ func (r *resource) page(ctx context.Context, moment *projections.Moment, span pr
 }
 
 // prefilter rules out, without decoding them, the records that lack a value which the selectors require.
-// Events never expire, and this is what keeps `kubectl describe` quick among them.
+// Events last as long as the log, and this is what keeps `kubectl describe` quick among them.
 func prefilter(p storage.SelectionPredicate) func(*projections.Record) bool {
 	var required [][]byte
 	if p.Label != nil {

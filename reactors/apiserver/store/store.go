@@ -29,6 +29,8 @@ import (
 type Store struct {
 	// BookmarkEvery is how often an idle watch is told how far it has come.
 	BookmarkEvery time.Duration
+	// Admit, if set before the first write, may refuse one for want of room.
+	Admit func(Need) error
 
 	log        *events.Log
 	projection *projections.Projection
@@ -78,6 +80,9 @@ func (s *Store) View() *view.View { return s.present.View() }
 
 // Projection is what the store reads from.
 func (s *Store) Projection() *projections.Projection { return s.projection }
+
+// Log is what the store appends to.
+func (s *Store) Log() *events.Log { return s.log }
 
 // For gives the storage of one kind. A key is a subject after a slash: /pods/default/web.
 func (s *Store) For(k *kind.Kind) storage.Interface { return &resource{Store: s, kind: k} }

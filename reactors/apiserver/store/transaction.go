@@ -169,6 +169,9 @@ func (tx *transaction) commit(ctx context.Context) (event.Seq, error) {
 	if len(tx.writes) == 0 {
 		return 0, nil
 	}
+	if err := tx.admit(tx.need()); err != nil {
+		return 0, err
+	}
 	proposal := events.Proposal{Guards: tx.guards, Drafts: make([]events.Draft, len(tx.writes))}
 	for i, w := range tx.writes {
 		var err error

@@ -68,10 +68,17 @@ func (w *watcher) run(ctx context.Context) {
 	defer context.AfterFunc(w.closing, w.stop)()
 	err := w.sendInitial(ctx)
 	if err == nil {
+		err = w.projection.Keeps(w.after)
+	}
+	if err == nil {
 		err = w.follow(ctx)
 	}
+	status := apierrors.NewInternalError(err)
+	if projections.IsTrimmed(err) {
+		status = apierrors.NewResourceExpired(err.Error())
+	}
 	if ctx.Err() == nil {
-		_ = w.send(ctx, watch.Error, &apierrors.NewInternalError(err).ErrStatus) // the watch ends either way
+		_ = w.send(ctx, watch.Error, &status.ErrStatus) // the watch ends either way
 	}
 }
 
