@@ -3,6 +3,7 @@ package events
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -40,7 +41,12 @@ func ExportLine(m *Message, r Range) ([]byte, error) {
 }
 
 // ReadExport checks an export's hashes, links and range, and passes each of its messages to use.
+// It may be compressed with gzip, as an archive is.
 func ReadExport(file io.Reader, use func(*Message)) error {
+	file, err := uncompressed(file)
+	if err != nil {
+		return err
+	}
 	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, MaxMessage)
 	var reader exportReader
@@ -67,6 +73,15 @@ func ReadExport(file io.Reader, use func(*Message)) error {
 		return fmt.Errorf("it ends at event %d, but was exported through event %d", reader.last.ID, reader.whole.Last)
 	}
 	return nil
+}
+
+func uncompressed(file io.Reader) (io.Reader, error) {
+	const gzipMagic = "\x1f\x8b"
+	buffered := bufio.NewReader(file)
+	if start, _ := buffered.Peek(len(gzipMagic)); string(start) == gzipMagic { // a failure shows again at the next read
+		return gzip.NewReader(buffered)
+	}
+	return buffered, nil
 }
 
 type exportReader struct {

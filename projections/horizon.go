@@ -110,3 +110,15 @@ func (m *Moment) base(editor *view.Editor, s event.Subject) error {
 	}
 	return m.p.setEntry(editor, facts, record)
 }
+
+// Born finds the creation of the object that had a name at the horizon, or gives 0 if none had.
+func (p *Projection) Born(s event.Subject) (born event.Seq, err error) {
+	m := p.At(0)
+	defer m.Close()
+	m.Seq = m.horizon
+	err = m.walk(Span{Prefix: s.String(), Exact: true}, func(l life) error {
+		born = l.born
+		return nil
+	})
+	return born, err
+}

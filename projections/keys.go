@@ -25,10 +25,10 @@ import (
 //	s subject 0 SEQ            → nothing               a pod's restarts
 //	k key's id                 → SEQ                   the sealing keys that have been given up
 //
-// Once the log has been trimmed, those hold only what came later, and these hold the checkpoint:
+// Once the log has been trimmed, those hold only what came later, so trim.go must sweep each. These hold the checkpoint:
 //
 //	h                          → SEQ, time             the horizon: the last event trimmed
-//	s SEQ                      → Stored                the version that each object had then, which v also lists
+//	a SEQ                      → Stored                the version that each object had then, which v also lists
 //	b subject                  → view.Facts            its facts then
 //	x SEQ                      → SEQ                   the roots of trimmed events that may yet be causes
 const (
@@ -46,13 +46,13 @@ const (
 	restartSpace   = 's'
 	forgottenSpace = 'k'
 	horizonSpace   = 'h'
-	survivorSpace  = 's'
+	survivorSpace  = 'a'
 	baseSpace      = 'b'
 	oldRootSpace   = 'x'
 )
 
 // layout numbers the arrangement above and the meaning of its values. A projection with another is rebuilt.
-const layout = 4
+const layout = 5
 
 const seqSize = 8
 

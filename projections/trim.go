@@ -137,8 +137,12 @@ func (s *sweep) dropLives() (err error) {
 	return err
 }
 
-func (s *sweep) dropTurns() error {
-	return errors.Join(s.dropWhere(space(turnSpace).bounds(), inKey), s.dropWhere(space(revisionSpace).bounds(), inKey))
+// dropTurns reads whole indexes, which are sparse.
+func (s *sweep) dropTurns() (err error) {
+	for _, first := range []byte{turnSpace, revisionSpace, restartSpace} {
+		err = errors.Join(err, s.dropWhere(space(first).bounds(), inKey))
+	}
+	return err
 }
 
 // dropForgotten is safe because a key is given up only after its version was replaced, so that goes too.

@@ -92,7 +92,11 @@ func connectionFlags(cmd *cobra.Command) func() (*client.Client, error) {
 		if err := preferOwnKubeconfig(); err != nil {
 			return nil, err
 		}
-		return client.New(flags)
+		c, err := client.New(flags)
+		if err == nil {
+			c.Warn = func(text string) { fmt.Fprintln(os.Stderr, "Warning:", terminal.Printable(text)) }
+		}
+		return c, err
 	}
 }
 

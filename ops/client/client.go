@@ -15,6 +15,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -22,6 +23,9 @@ import (
 
 // Client is a connection to one cluster.
 type Client struct {
+	// Warn, if set, gets each warning that comes with an answer.
+	Warn func(text string)
+
 	flags  genericclioptions.RESTClientGetter
 	http   *http.Client
 	server *url.URL
@@ -58,6 +62,10 @@ func (c *Client) do(ctx context.Context, method, path string, query url.Values, 
 	response, err := c.http.Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the cluster; is `wake up` running? %w", err)
+	}
+	warnings, _ := utilnet.ParseWarningHeaders(response.Header["Warning"]) // a malformed one is left out
+	for i := 0; i < len(warnings) && c.Warn != nil; i++ {
+		c.Warn(warnings[i].Text)
 	}
 	if response.StatusCode == http.StatusOK {
 		return response.Body, nil

@@ -3,18 +3,27 @@ package durable
 
 import (
 	"errors"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
 
 // WriteFile replaces a file.
 func WriteFile(path string, content []byte) error {
+	return Write(path, func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	})
+}
+
+// Write is WriteFile for content that comes bit by bit. Until it is whole, it is under the file's name with a dot in front.
+func Write(path string, fill func(io.Writer) error) error {
 	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
 	if err != nil {
 		return err
 	}
-	_, err = temp.Write(content)
-	if err = errors.Join(err, temp.Sync(), temp.Close()); err != nil {
+	if err = errors.Join(fill(temp), temp.Sync(), temp.Close()); err != nil {
 		return errors.Join(err, os.Remove(temp.Name()))
 	}
 	return publish(temp.Name(), path)
@@ -38,6 +47,24 @@ func publish(temp, path string) error {
 	if err := os.Rename(temp, path); err != nil {
 		return errors.Join(err, os.RemoveAll(temp))
 	}
+	return syncParent(path)
+}
+
+// MakeDir makes a folder, and those above it, unless they are there.
+func MakeDir(path string) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := MakeDir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(path, 0o700); err != nil {
+		return err
+	}
+	return syncParent(path)
+}
+
+func syncParent(path string) error {
 	parent, err := os.Open(filepath.Dir(path))
 	if err != nil {
 		return err

@@ -13,6 +13,9 @@ func Blame(page *terminal.Page, b *report.Blame) {
 	if b.Forgotten {
 		page.Line(terminal.Yellow.Text("Its keys and values were forgotten."))
 	}
+	if b.Trimmed != 0 {
+		page.Line(terminal.Yellow.Text("The log has been trimmed up to event %d, and with it the versions before the oldest here.", b.Trimmed))
+	}
 	if len(b.Fields) == 0 {
 		page.Linef("%s has no fields besides its metadata and status.", objectName(b.Subject))
 		return

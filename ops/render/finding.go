@@ -34,7 +34,9 @@ func (t telling) finding(f report.Finding) {
 		row("Where", terminal.Span{Text: where})
 	}
 	row("Cause", terminal.Span{Text: f.Cause})
-	if by := f.SourceEvent; by != nil && by.Hidden {
+	if by := f.SourceEvent; by != nil && by.Trimmed {
+		row("Who", terminal.Yellow.Text("event %d, which has been trimmed", by.ID))
+	} else if by != nil && by.Hidden {
 		row("Who", terminal.Plain.Text("event %d, which is hidden from you", by.ID))
 	} else if by != nil {
 		row("Who", terminal.Plain.Text("%s %s, in event %d", t.deed(*by), t.ago(by.Event.Time.Time), by.ID))

@@ -54,6 +54,11 @@ func Subscriptions(page *terminal.Page, all []report.Subscription) {
 		})
 	}
 	page.Table("", rows)
+	for _, s := range all {
+		if m := s.Missed; m != nil {
+			page.Line(terminal.Yellow.Text("%s missed events %d to %d, which were trimmed first; the archives have them.", s.Name, m.After+1, m.Through))
+		}
+	}
 }
 
 // Unsubscribed shows where a subscription ended, which is where another can take over.

@@ -12,6 +12,9 @@ func Verification(page *terminal.Page, v *report.Verification, cluster bool) {
 		return
 	}
 	page.Line(terminal.Green.Text("OK"), terminal.Plain.Text(": events %d to %d form an unbroken chain.", v.First, v.Head))
+	if cluster && v.First > 1 {
+		page.Linef("The events before have been trimmed, and the checkpoint that stands in for them has the digest on record.")
+	}
 	if cluster {
 		page.Linef("Every sealed value opens or was forgotten, and the projections equal a rebuild.")
 	}

@@ -17,25 +17,32 @@ import (
 func Why(page *terminal.Page, w *report.Why, now time.Time) {
 	t := telling{page, w.Subject, now}
 	end, root := w.Chain[len(w.Chain)-1], w.Chain[0]
-	fate := t.fate(t.name(w.Subject), w.Turn, end.Event.Time.Time, root, root.ID == end.ID)
+	turn := report.Milestone{Turn: w.Turn, ID: end.ID, Root: root}
+	if !end.Trimmed {
+		turn.Time = end.Event.Time.Time
+	}
+	fate := t.fate(t.name(w.Subject), turn)
 	if len(w.Findings) > 0 && w.Findings[0].Severity != report.SeverityHint {
 		page.Line(t.verdict(w.Findings[0]))
 		page.Line(terminal.Plain.Text("%s", fate))
 	} else {
 		page.Line(terminal.Bold.Text("%s", fate))
 	}
-	if reason := end.Event.Data.Reason; w.Turn == report.TurnChanged && reason != "" && root.ID != end.ID {
-		page.Linef("%s did that: %s.", terminal.Word(end.Event.Actor), reason)
+	if ev := end.Event; w.Turn == report.TurnChanged && ev != nil && ev.Data.Reason != "" && root.ID != end.ID {
+		page.Linef("%s did that: %s.", terminal.Word(ev.Actor), ev.Data.Reason)
 	}
 	for _, m := range w.Earlier {
 		what := "It"
 		if m.Turn == report.TurnDeleted {
 			what = "An earlier one of that name"
 		}
-		page.Linef("%s", t.fate(what, m.Turn, m.Time, m.Root, m.Root.ID == m.ID))
+		page.Linef("%s", t.fate(what, m))
+	}
+	if w.Trimmed != 0 {
+		page.Line(terminal.Yellow.Text("The log has been trimmed up to event %d; what befell it until then is in the archives.", w.Trimmed))
 	}
 	t.chain(w.Chain)
-	t.restarts(w.Restarts, w.RestartCount)
+	t.restarts(w.Restarts, w.RestartCount, w.Trimmed != 0)
 	for _, f := range w.Findings {
 		t.finding(f)
 	}
@@ -61,13 +68,17 @@ func (t telling) ago(then time.Time) string {
 	return duration.HumanDuration(max(t.now.Sub(then), 0)) + " ago"
 }
 
-// fate is a sentence on a turn. direct says that the turn is its own root.
-func (t telling) fate(what string, turn report.Turn, at time.Time, root report.Link, direct bool) string {
+// fate is a sentence on a turn.
+func (t telling) fate(what string, m report.Milestone) string {
+	turn, at, root := m.Turn, m.Time, m.Root
 	verb := "was " + string(turn)
 	if turn == report.TurnDeleting {
 		verb = "is being deleted, as was asked"
 	}
-	if direct && (root.Event.Data.Request != nil || turn != report.TurnRestarted) {
+	if at.IsZero() || (root.ID == m.ID && root.Trimmed) {
+		return fmt.Sprintf("%s %s in event %d, which has been trimmed.", what, verb, m.ID)
+	}
+	if root.ID == m.ID && (root.Event.Data.Request != nil || turn != report.TurnRestarted) {
 		return fmt.Sprintf("%s %s by %s %s%s.", what, verb, terminal.Word(root.Event.Actor), t.ago(at), gist(root.Changes))
 	}
 	return fmt.Sprintf("%s %s %s, because %s.", what, verb, t.ago(at), t.deed(root))
@@ -77,6 +88,8 @@ func (t telling) fate(what string, turn report.Turn, at time.Time, root report.L
 func (t telling) deed(root report.Link) string {
 	if root.Hidden {
 		return fmt.Sprintf("of event %d, which is hidden from you", root.ID)
+	} else if root.Trimmed {
+		return fmt.Sprintf("of event %d, which has been trimmed", root.ID)
 	}
 	ev := root.Event
 	switch surprise := ev.Data.Request == nil && ev.Data.Reason != "" && !strings.HasSuffix(ev.Type, event.Created); {
@@ -122,7 +135,9 @@ func (t telling) chain(links []report.Link) {
 	rows := make([][]terminal.Span, len(links))
 	for i, link := range links {
 		rows[i] = []terminal.Span{terminal.Dim.Text("%d", link.ID), terminal.Yellow.Text("hidden: you may not read its object")}
-		if ev := link.Event; ev != nil {
+		if link.Trimmed {
+			rows[i][1] = terminal.Yellow.Text("trimmed")
+		} else if ev := link.Event; ev != nil {
 			rows[i] = append(rows[i][:1], terminal.Dim.Text("%s", t.page.Time(ev.Time.Time)), terminal.Cyan.Text("%s", terminal.Word(ev.Actor)),
 				terminal.Plain.Text("%s %s", typeName(ev.Type), t.name(ev.Subject)))
 		}
@@ -133,7 +148,7 @@ func (t telling) chain(links []report.Link) {
 		if link.AfterGap {
 			t.page.Line(terminal.Dim.Text("%s… more links; `wake log --root %d` has them all", indent, links[0].ID))
 		}
-		if t.page.Line(append([]terminal.Span{{Text: indent}}, row...)...); link.Hidden {
+		if t.page.Line(append([]terminal.Span{{Text: indent}}, row...)...); link.Event == nil {
 			continue
 		}
 		if words := explanation(link.Event); words != "" {
@@ -165,10 +180,12 @@ func command(request *event.Request) string {
 	return fmt.Sprintf("; the client says %q", request.Hints.Command)
 }
 
-func (t telling) restarts(restarts []report.Restart, total int) {
+func (t telling) restarts(restarts []report.Restart, total int, trimmed bool) {
 	switch {
 	case total == 0:
 		return
+	case len(restarts) < total && trimmed:
+		t.heading("Restarts: %d of %d; --restarts lists any more that are still on the log", len(restarts), total)
 	case len(restarts) < total:
 		t.heading("Restarts: %d of %d; --restarts lists more", len(restarts), total)
 	default:

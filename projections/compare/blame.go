@@ -32,6 +32,13 @@ func (p Past) Blame(ctx context.Context, s event.Subject, mayRead func(event.Sub
 	if b.answer == nil {
 		return nil, nil
 	}
+	if h := p.Log.Horizon(); b.earliest.ID <= h {
+		if born, err := p.Log.Born(s); err != nil {
+			return nil, err
+		} else if born != b.earliest.ID {
+			b.answer.Trimmed = h
+		}
+	}
 	return b.answer, b.back(version{})
 }
 
@@ -105,12 +112,14 @@ func (b *blaming) back(earlier version) error {
 		return nil
 	}
 	root, err := b.Log.Event(setter.Root)
-	if err != nil {
+	if projections.IsTrimmed(err) {
+		root = setter.Event
+	} else if err != nil {
 		return err
 	}
 	for _, i := range set {
 		field := &b.answer.Fields[i]
-		field.ObjectVersion, field.OrEarlier = *setter.writer(), earlier.forgotten && isData(field.Path)
+		field.ObjectVersion, field.OrEarlier = *setter.writer(), b.answer.Trimmed != 0 || (earlier.forgotten && isData(field.Path))
 		if request := setter.Data.Request; request != nil {
 			field.Impersonator = request.Impersonator
 		}

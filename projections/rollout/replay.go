@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"wake/projections"
 	"wake/schemas/event"
 	"wake/schemas/report"
 )
@@ -108,7 +109,9 @@ func (r *Rollout) origin() (*report.RolloutStep, error) {
 		return nil, nil
 	}
 	root, err := r.log.Event(r.request.Root)
-	if err != nil || !r.mayRead(root.Subject) {
+	if projections.IsTrimmed(err) {
+		return nil, nil
+	} else if err != nil || !r.mayRead(root.Subject) {
 		return nil, err
 	}
 	return new(stepOf(root)), nil

@@ -43,9 +43,13 @@ func (w *Workload) after(seq event.Seq) projections.Query {
 	return projections.Query{Subject: w.subject, After: seq, Through: w.head}
 }
 
-func notFound(format string, args ...any) error {
+func (w *Workload) notFound(format string, args ...any) error {
+	message := fmt.Sprintf(format, args...)
+	if h := w.log.Horizon(); h != 0 {
+		message += fmt.Sprintf(" (as far as the log shows, which has been trimmed up to event %d)", h)
+	}
 	return &apierrors.StatusError{ErrStatus: metav1.Status{
-		Status: metav1.StatusFailure, Code: http.StatusNotFound, Reason: metav1.StatusReasonNotFound, Message: fmt.Sprintf(format, args...),
+		Status: metav1.StatusFailure, Code: http.StatusNotFound, Reason: metav1.StatusReasonNotFound, Message: message,
 	}}
 }
 
@@ -87,34 +91,47 @@ func (w *Workload) Find(c Choice) (*Rollout, error) {
 	case err != nil:
 		return nil, err
 	case latest == nil:
-		return nil, notFound("%s has had no rollout", w.subject)
+		return nil, w.notFound("%s has had no rollout", w.subject)
 	case c.Request != 0:
 		r, err := w.first(w.log.Turns(w.after(c.Request)))
 		if err == nil && (r == nil || r.request.ID != c.Request) {
-			return nil, notFound("event %d began no rollout of %s", c.Request, w.subject)
+			return nil, w.notFound("event %d began no rollout of %s", c.Request, w.subject)
 		}
 		return r, err
 	case c.Revision != 0:
 		r, err := w.first(w.log.Starts(backwards, c.Revision))
 		if err == nil && r == nil {
-			return nil, notFound("%s has had no revision %d; its latest is %d", w.subject, c.Revision, latest.Revision)
+			return nil, w.notFound("%s has had no revision %d; its latest is %d", w.subject, c.Revision, latest.Revision)
 		}
 		return r, err
 	}
 	return latest, nil
 }
 
-// first gives the rollout of the first start among turns, or nil.
+// first gives the rollout of the first start among turns, or nil. One whose request has been trimmed is passed over.
 func (w *Workload) first(turns iter.Seq2[projections.Turn, error]) (*Rollout, error) {
-	start, err := firstStart(turns)
-	if err != nil || start == 0 {
-		return nil, err
+	for turn, err := range turns {
+		if err != nil {
+			return nil, err
+		}
+		if turn.Type == event.RolloutStarted {
+			if r, err := w.startedBy(turn.Seq); !projections.IsTrimmed(err) {
+				return r, err
+			}
+		}
 	}
+	return nil, nil
+}
+
+func (w *Workload) startedBy(start event.Seq) (_ *Rollout, err error) {
 	r := &Rollout{Workload: w}
 	if r.start, r.began, err = w.version(start); err != nil {
 		return nil, err
 	}
 	if r.request, err = w.requestOf(r.start); err != nil {
+		return nil, err
+	}
+	if err := w.log.Keeps(r.request.ID - 1); err != nil {
 		return nil, err
 	}
 	r.Rollout = report.Rollout{Subject: w.subject, UID: r.start.UID, Revision: r.began.revision, Images: r.began.images, Request: stepOf(r.request)}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"wake/projections"
 	"wake/projections/delta"
 	"wake/schemas/core"
 	"wake/schemas/event"
@@ -14,10 +15,21 @@ import (
 const MaxChain = 64
 
 // chain gives the links from an event's root to the event. One that is too long keeps its root and its end.
+// One that runs into what has been trimmed goes from there straight to its root.
 func (in *inquiry) chain(seq event.Seq) (links []report.Link, err error) {
+	root, err := in.log.Root(seq)
+	if err != nil {
+		return nil, err
+	}
 	for seq != 0 {
 		ev, err := in.log.Event(seq)
-		if err != nil {
+		if projections.IsTrimmed(err) {
+			if links = append(links, report.Link{ID: seq, Trimmed: true}); seq <= root {
+				break
+			}
+			seq = root
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		link, err := in.link(ev)
@@ -44,7 +56,9 @@ func (in *inquiry) link(ev *event.Event) (link report.Link, err error) {
 		return link, nil
 	}
 	before, err := in.log.RecordAt(ev.Subject, ev.ID-1)
-	if err != nil || before == nil {
+	if projections.IsTrimmed(err) {
+		return link, nil
+	} else if err != nil || before == nil {
 		return link, err
 	}
 	link.Changes, err = delta.Fields(before.Object, ev.Data.Object)
@@ -66,7 +80,9 @@ func (in *inquiry) rootOf(seq event.Seq) (report.Link, error) {
 // brief is an event's link, without its object.
 func (in *inquiry) brief(seq event.Seq) (report.Link, error) {
 	ev, err := in.log.Event(seq)
-	if err != nil {
+	if projections.IsTrimmed(err) {
+		return report.Link{ID: seq, Trimmed: true}, nil
+	} else if err != nil {
 		return report.Link{}, err
 	}
 	link, err := in.link(ev)

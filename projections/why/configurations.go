@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"wake/projections"
 	"wake/schemas/core"
 	"wake/schemas/event"
 )
@@ -49,7 +50,9 @@ func (c *configurations) at(m moment) (values map[string]string, known bool) {
 	}
 	values = map[string]string{}
 	record, err := c.log.RecordAt(m.source, m.seq)
-	if err == nil && record != nil {
+	if projections.IsTrimmed(err) {
+		return nil, false
+	} else if err == nil && record != nil {
 		err = readValues(record.Object, values)
 	}
 	c.read[m], c.err = values, errors.Join(c.err, err)

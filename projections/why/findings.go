@@ -3,6 +3,7 @@ package why
 import (
 	"cmp"
 
+	"wake/projections"
 	"wake/projections/diagnosis"
 	"wake/schemas/event"
 	"wake/schemas/report"
@@ -33,6 +34,9 @@ func (in *inquiry) postMortem(deletion event.Seq) ([]report.Finding, error) {
 		return nil, err
 	}
 	asked, err := in.log.Time(cmp.Or(ev.Cause, ev.ID))
+	if projections.IsTrimmed(err) {
+		return nil, nil
+	}
 	return diagnosis.OfDeleted(in.Kind, last, asked), err
 }
 

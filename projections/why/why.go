@@ -63,6 +63,9 @@ func Answer(log *projections.Projection, q Question) (*report.Why, error) {
 	if err != nil {
 		return nil, err
 	}
+	if h := log.Horizon(); made <= h {
+		answer.Trimmed = h
+	}
 	if q.Kind == core.Pods.Kind {
 		if answer.Restarts, err = in.restarts(made, last.ID); err != nil {
 			return nil, err
@@ -96,6 +99,9 @@ func (in *inquiry) neverExisted() error {
 	if in.Subject.Namespace != "" {
 		message += fmt.Sprintf(" in namespace %q", in.Subject.Namespace)
 	}
+	if h := in.log.Horizon(); h != 0 {
+		message += fmt.Sprintf(" after event %d, up to which it has been trimmed", h)
+	}
 	return &apierrors.StatusError{ErrStatus: metav1.Status{
 		Status: metav1.StatusFailure, Code: http.StatusNotFound, Reason: metav1.StatusReasonNotFound,
 		Message: message + "; a request that admission or validation refuses leaves none, and its own error says why",
@@ -110,6 +116,9 @@ func (in *inquiry) making(last *version) (event.Seq, error) {
 	first, err := in.firstWhere(last, func(*version) bool { return true })
 	if err != nil {
 		return 0, err
+	}
+	if first.ID <= in.log.Horizon() { // which is where its versions begin now
+		return in.log.Born(in.Subject)
 	}
 	return first.ID, nil
 }
@@ -151,7 +160,7 @@ func (in *inquiry) earlier(made, explained event.Seq) (milestones []report.Miles
 	}
 	for i := range milestones {
 		m := &milestones[i]
-		if m.Time, err = in.log.Time(m.ID); err != nil {
+		if m.Time, err = in.log.Time(m.ID); err != nil && !projections.IsTrimmed(err) {
 			return nil, err
 		}
 		if m.Root, err = in.rootOf(m.ID); err != nil {

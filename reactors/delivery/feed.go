@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -104,30 +105,48 @@ func (f *feed) deliver(ctx context.Context) error {
 
 // next waits for the next selected event, which is unacknowledged from then on.
 func (f *feed) next(ctx context.Context) (seq event.Seq, body []byte, err error) {
-	filter := history.Filter{Scope: event.Subject{Namespace: f.Spec.Namespace}, Types: f.Spec.Types}
 	for {
 		after := f.progress.lastRead()
 		if err := errors.Join(ctx.Err(), f.projection.Await(ctx, after+1)); err != nil {
 			return 0, nil, err
 		}
 		through := min(f.projection.Cursor().Seq, after+pageLength)
-		for stored, err := range f.projection.History(filter.Query(after, through)) {
-			if err != nil {
-				return 0, nil, err
-			}
-			if !filter.Matches(stored) || !f.Spec.Covers(stored.Subject.Resource) {
-				continue
-			}
+		seq, body, err := f.first(after, through)
+		switch horizon := f.projection.Horizon(); {
+		case after < horizon:
+			slog.Warn("a subscription misses events that have been trimmed", "subscription", f.Name, "first", after+1, "last", horizon)
+			f.progress.miss(horizon)
+		case err != nil:
+			return 0, nil, err
+		case seq == 0:
+			f.progress.pass(through)
+		default:
 			// Asked after the event was read, so nothing that follows a loss of access gets out.
 			if err := f.checkAccess(ctx); err != nil {
 				return 0, nil, err
 			}
-			f.progress.take(stored.Seq)
+			f.progress.take(seq)
+			return seq, body, nil
+		}
+	}
+}
+
+// first finds the first selected event in (after, through], or gives 0.
+func (f *feed) first(after, through event.Seq) (seq event.Seq, body []byte, err error) {
+	filter := history.Filter{Scope: event.Subject{Namespace: f.Spec.Namespace}, Types: f.Spec.Types}
+	for stored, err := range f.projection.History(filter.Query(after, through)) {
+		if err != nil {
+			return 0, nil, err
+		}
+		if stored.Subject == event.TrimSubject {
+			f.progress.touch() // or after a crash, the saved position would claim a loss where there was none
+		}
+		if filter.Matches(stored) && f.Spec.Covers(stored.Subject.Resource) {
 			body, err := withoutSealed(stored.Body)
 			return stored.Seq, body, err
 		}
-		f.progress.pass(through)
 	}
+	return 0, nil, nil
 }
 
 // withoutSealed copies an event but for its ciphertext, which is of no use to a receiver, and could never be called back.

@@ -19,6 +19,7 @@ type checkpoint struct {
 	Position  event.Seq             `json:"position"`
 	Delivered uint64                `json:"delivered"`
 	LastError *report.DeliveryError `json:"lastError,omitempty"`
+	Missed    *report.Missed        `json:"missed,omitempty"`
 }
 
 // progress is how far a feed has read, and what of that is still unacknowledged.
@@ -28,18 +29,19 @@ type progress struct {
 	unacknowledged []event.Seq // oldest first
 	delivered      uint64
 	lastError      *report.DeliveryError // never changed in place
+	missed         *report.Missed        // likewise
 	// unsaved holds a token while there is something worth saving.
 	unsaved chan struct{}
 }
 
 func resume(c checkpoint) *progress {
-	return &progress{read: c.Position, delivered: c.Delivered, lastError: c.LastError, unsaved: make(chan struct{}, 1)}
+	return &progress{read: c.Position, delivered: c.Delivered, lastError: c.LastError, missed: c.Missed, unsaved: make(chan struct{}, 1)}
 }
 
 func (p *progress) now() checkpoint {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return checkpoint{p.position(), p.delivered, p.lastError}
+	return checkpoint{p.position(), p.delivered, p.lastError, p.missed}
 }
 
 func (p *progress) position() event.Seq {
@@ -64,6 +66,18 @@ func (p *progress) pass(through event.Seq) {
 		p.touch()
 	}
 	p.read, p.lastError = through, nil
+}
+
+// miss records that the events up to one were trimmed before they were read.
+func (p *progress) miss(through event.Seq) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	missed := &report.Missed{After: p.read, Through: through}
+	if p.missed != nil && p.missed.Through == p.read {
+		missed.After = p.missed.After
+	}
+	p.read, p.missed = through, missed
+	p.touch()
 }
 
 // take records that an event is on its way.

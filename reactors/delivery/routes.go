@@ -103,7 +103,7 @@ func (f *feed) report(ctx context.Context) report.Subscription {
 	now := f.progress.now()
 	r := report.Subscription{
 		Name: f.Name, Creator: f.Spec.Creator.Name, Created: f.CreationTimestamp.UTC(), Selection: f.Spec.Selection,
-		State: report.SubscriptionActive, Position: now.Position, Delivered: now.Delivered, LastError: now.LastError,
+		State: report.SubscriptionActive, Position: now.Position, Delivered: now.Delivered, LastError: now.LastError, Missed: now.Missed,
 	}
 	if head := f.projection.Cursor().Seq; head > now.Position {
 		r.Lag = uint64(head - now.Position)

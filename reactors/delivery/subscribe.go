@@ -92,7 +92,7 @@ func (s *Service) draft(ctx context.Context, c *caller.Caller, request report.Su
 	return sub, requireTypes(ctx, c, s.config.Catalog, &spec.Selection)
 }
 
-// start finds the event after which a subscription begins. A moment before the log's first event asks for all of it.
+// start finds the event after which a subscription begins. A moment before the log's first event asks for all that is kept.
 func (s *Service) start(since string) (event.Seq, error) {
 	projection := s.config.Store.Projection()
 	if since == "" {
@@ -103,9 +103,10 @@ func (s *Service) start(since string) (event.Seq, error) {
 	case err != nil:
 		return 0, apierrors.NewBadRequest("since: " + err.Error())
 	case when == event.When{}:
-		return 0, nil
+		return projection.Horizon(), nil
 	case !when.Time.IsZero() && when.Time.Before(now):
-		return projection.Before(when.Time)
+		after, err := projection.Before(when.Time)
+		return max(after, projection.Horizon()), err
 	default:
 		return projection.Resolve(when)
 	}

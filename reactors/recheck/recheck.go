@@ -21,6 +21,8 @@ const batchLength = 1024
 
 // Views gives the views that reactors once had.
 type Views interface {
+	// Horizon is the earliest that can be had.
+	Horizon() event.Seq
 	ViewAt(ctx context.Context, seq event.Seq) (*view.View, error)
 	Advance(ctx context.Context, v *view.View, seq event.Seq) (*view.View, error)
 }
@@ -61,6 +63,9 @@ func (c *Checker) Flush(ctx context.Context) (err error) {
 	slices.SortStableFunc(c.batch, func(a, b recorded) int { return cmp.Compare(a.View, b.View) })
 	v := c.base
 	for i, d := range c.batch {
+		if d.View < c.Views.Horizon() {
+			continue // its input has been trimmed
+		}
 		if v, err = c.reach(ctx, v, d.View); err != nil {
 			return fmt.Errorf("rebuilding the view at event %d: %w", d.View, err)
 		}

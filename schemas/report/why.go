@@ -23,6 +23,8 @@ type Why struct {
 	// Restarts are a pod's latest, oldest first, of RestartCount in all.
 	Restarts     []Restart `json:"restarts,omitempty"`
 	RestartCount int       `json:"restartCount,omitempty"`
+	// Trimmed is the last event that is gone from the log, if the object is that old.
+	Trimmed event.Seq `json:"trimmed,omitempty"`
 	// Findings are what is wrong with the object or with what it depends on, the gravest first.
 	Findings []Finding `json:"findings,omitempty"`
 }

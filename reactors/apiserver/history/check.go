@@ -27,7 +27,7 @@ func (s *Service) check(w http.ResponseWriter, r *http.Request, c *caller.Caller
 	if r.URL.Query().Has("resource") {
 		choose = s.rolloutToCheck
 	}
-	events, err := choose(r, c)
+	events, err := choose(w, r, c)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (s *Service) check(w http.ResponseWriter, r *http.Request, c *caller.Caller
 	})
 }
 
-func (s *Service) rolloutToCheck(r *http.Request, c *caller.Caller) (feed, error) {
+func (s *Service) rolloutToCheck(_ http.ResponseWriter, r *http.Request, c *caller.Caller) (feed, error) {
 	chosen, err := s.rollout(r, c)
 	return func(ctx context.Context, checker *recheck.Checker) error {
 		for logged, err := range chosen.Events(ctx) {
@@ -59,7 +59,7 @@ func (s *Service) rolloutToCheck(r *http.Request, c *caller.Caller) (feed, error
 	}, err
 }
 
-func (s *Service) logToCheck(r *http.Request, c *caller.Caller) (feed, error) {
+func (s *Service) logToCheck(w http.ResponseWriter, r *http.Request, c *caller.Caller) (feed, error) {
 	p := caller.ParamsOf(r)
 	since := p.When("since")
 	if err := p.Done(); err != nil {
@@ -69,6 +69,7 @@ func (s *Service) logToCheck(r *http.Request, c *caller.Caller) (feed, error) {
 		return nil, err
 	}
 	after, err := s.after(since)
+	after = s.kept(w, after)
 	return func(ctx context.Context, checker *recheck.Checker) error {
 		for head := s.Projection.Cursor().Seq; after < head; after += pageLength {
 			for stored, err := range s.Projection.History(projections.Query{After: after, Through: min(head, after+pageLength)}) {

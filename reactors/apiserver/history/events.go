@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -34,6 +35,7 @@ func (s *Service) events(w http.ResponseWriter, r *http.Request, c *caller.Calle
 			return err
 		}
 	}
+	rd.after = s.kept(w, rd.after)
 	return caller.Lines(w, r, func(out *caller.Stream) error { return rd.send(ctx, out) })
 }
 
@@ -115,6 +117,7 @@ func (rd *reading) sendPage(ctx context.Context, out *caller.Stream) error {
 			return err
 		}
 	}
+	err := cmp.Or(ctx.Err(), rd.Projection.Keeps(rd.after))
 	rd.after = through
-	return ctx.Err()
+	return err
 }

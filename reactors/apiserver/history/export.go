@@ -24,14 +24,14 @@ func (s *Service) export(w http.ResponseWriter, r *http.Request, c *caller.Calle
 	if err != nil {
 		return err
 	}
-	whole := events.Range{First: after + 1, Last: s.Projection.Cursor().Seq}
+	whole := events.Range{First: s.kept(w, after) + 1, Last: s.Projection.Cursor().Seq}
 	if until != nil {
 		if whole.Last, err = s.Projection.Resolve(*until); err != nil {
 			return err
 		}
 	}
 	if whole.First > whole.Last {
-		return apierrors.NewBadRequest(fmt.Sprintf("there is no event after %d and up to %d", after, whole.Last))
+		return apierrors.NewBadRequest(fmt.Sprintf("there is no event after %d and up to %d", whole.First-1, whole.Last))
 	}
 	return caller.Lines(w, r, func(out *caller.Stream) error {
 		return s.Store.Scan(r.Context(), whole, func(run []*events.Message) error {

@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -30,6 +31,9 @@ func (s *Service) requireKnown(subject event.Subject) error {
 	}
 	missing := apierrors.NewNotFound(schema.ParseGroupResource(subject.Resource), subject.Name)
 	missing.ErrStatus.Message = "the log has never had " + subject.String()
+	if h := s.Projection.Horizon(); h != 0 {
+		missing.ErrStatus.Message = fmt.Sprintf("the log has not had %s since event %d, up to which it has been trimmed", subject, h)
+	}
 	return missing
 }
 

@@ -18,6 +18,7 @@ func (s *Service) rollouts(w http.ResponseWriter, r *http.Request, c *caller.Cal
 	if err != nil {
 		return err
 	}
+	s.kept(w, 0)
 	return caller.Lines(w, r, func(out *caller.Stream) error {
 		for each, err := range workload.All() {
 			if err == nil {

@@ -40,6 +40,8 @@ func (s *Service) audit(ctx context.Context, out *caller.Stream, earlier *event.
 		return errors.Join(out.Encode(step), out.Flush())
 	})
 	switch {
+	case errors.Is(err, events.ErrTrimmed): // a trim has overtaken it
+		return s.audit(ctx, out, earlier)
 	case apierrors.IsTooManyRequests(err):
 		return err
 	case ctx.Err() != nil:

@@ -40,7 +40,7 @@ func (s *Store) Forget(ctx context.Context, secret event.Subject, dryRun bool) (
 			return f, err
 		}
 		if len(f.Versions) > 0 {
-			if err := s.admit(Need{}); err != nil {
+			if err := s.Fits(Need{}); err != nil {
 				return f, err
 			}
 			note.Actor, note.Data.Request = origin.Actor, origin.Request

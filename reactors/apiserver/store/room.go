@@ -20,7 +20,8 @@ func (tx *transaction) need() Need {
 	})}
 }
 
-func (s *Store) admit(need Need) error {
+// Fits fails if the disk has no room for a write.
+func (s *Store) Fits(need Need) error {
 	if s.Admit == nil {
 		return nil
 	}

@@ -169,7 +169,7 @@ func (tx *transaction) commit(ctx context.Context) (event.Seq, error) {
 	if len(tx.writes) == 0 {
 		return 0, nil
 	}
-	if err := tx.admit(tx.need()); err != nil {
+	if err := tx.Fits(tx.need()); err != nil {
 		return 0, err
 	}
 	proposal := events.Proposal{Guards: tx.guards, Drafts: make([]events.Draft, len(tx.writes))}

@@ -1,0 +1,52 @@
+package retention
+
+import (
+	"context"
+	"time"
+
+	"wake/events"
+	"wake/projections"
+	"wake/schemas/event"
+)
+
+// maxEvents bounds one trim, and with it an archive, and the time for which a projection's readers wait.
+const maxEvents = 100_000
+
+// choose picks the events to trim now. If there are none, it says when there will be, as far as that can be known.
+func (t *Trimmer) choose(ctx context.Context, now time.Time) (cut events.Range, due time.Time, err error) {
+	log := t.Store.Log()
+	start, err := log.Start(ctx)
+	if err != nil {
+		return cut, due, err
+	}
+	size, err := log.Size(ctx)
+	if err != nil {
+		return cut, due, err
+	}
+	var last event.Seq
+	// worthwhile means that more than records of trims would go. Without it an idle cluster would trim those for ever.
+	worthwhile := false
+	for stored, err := range t.Store.Projection().History(projections.Query{After: start.Seq, Through: start.Seq + maxEvents}) {
+		if err != nil {
+			return cut, due, err
+		}
+		if !worthwhile && stored.Subject != event.TrimSubject {
+			if due = t.Policy.due(size, stored.Time); due.IsZero() || (t.Policy.Age != 0 && due.After(now)) {
+				return cut, due, nil
+			}
+			worthwhile = true
+		} else if worthwhile && !t.Policy.drops(now.Sub(stored.Time), size) {
+			break
+		}
+		last, size = stored.Seq, size-min(size, uint64(len(stored.Body)))
+	}
+	if !worthwhile {
+		return cut, time.Time{}, nil
+	}
+	// A decision is folded whole, so it goes whole.
+	ev, err := t.Store.Projection().Event(last)
+	if err != nil {
+		return cut, due, err
+	}
+	return events.Range{First: start.Seq + 1, Last: ev.DecisionEnd}, due, nil
+}
