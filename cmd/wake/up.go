@@ -26,6 +26,7 @@ Run the same command at every boot. Pods keep running when it stops; "wake down"
 	flags.StringVar(&o.PodCIDR, "pod-cidr", o.PodCIDR, "range of pods' addresses, a /24 for each node")
 	flags.StringVar(&o.ServiceCIDR, "service-cidr", o.ServiceCIDR, "range of Services' addresses")
 	flags.BoolVar(&o.NoAgent, "no-agent", false, "run no pods here, which needs no root")
+	storageFlags(cmd, &o.StorageOptions)
 	cmd.RunE = interruptible(func(ctx context.Context, _ []string) error {
 		cluster.LogTo(os.Stderr, *level)
 		return cluster.Up(ctx, o)

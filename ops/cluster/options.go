@@ -33,6 +33,7 @@ type Options struct {
 	NoAgent              bool
 	ContainerdAddress    string
 	RegistryMirrors      []string
+	StorageOptions
 	// StandIns has no flag. They are reactors that play the agents' part, in tests and benchmarks.
 	StandIns []loop.Reactor
 }
@@ -59,6 +60,7 @@ type config struct {
 	natsPort            uint16 // 0 if it is off
 	noAgent             bool
 	standIns            []loop.Reactor
+	storage
 	// node names this machine and holds the cluster's ranges even if it runs no agent.
 	node agent.Config
 }
@@ -78,6 +80,7 @@ func (o Options) resolve() (config, error) {
 	check("data-dir", err)
 	c.node.Dir = filepath.Join(c.dataDir, agentDir)
 	c.kubeconfig = cmp.Or(o.Kubeconfig, filepath.Join(c.dataDir, kubeconfigFile))
+	c.storage = o.StorageOptions.resolve(c.dataDir, check)
 
 	c.node.NodeIP, err = parseAddress(o.AdvertiseAddress)
 	check("advertise-address", err)

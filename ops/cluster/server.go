@@ -64,6 +64,7 @@ func (s *server) reactors() []loop.Reactor {
 }
 
 func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Broker) error {
+	s.guardDisk(st, broker)
 	conn, err := broker.ConnectGateway()
 	if err != nil {
 		return err
@@ -97,6 +98,7 @@ func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Brok
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return nodes.Serve(ctx, committer, api) })
 	group.Go(func() error { return subscriptions.Run(ctx) })
+	group.Go(func() error { return s.retain(ctx, st) })
 	group.Go(func() error { return s.serveHTTPS(ctx, api) })
 	group.Go(func() error {
 		loop.Run(ctx, st.Projection(), committer, append(s.reactors(), s.standIns...)...)

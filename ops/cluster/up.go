@@ -31,6 +31,11 @@ func Up(ctx context.Context, options Options) error {
 		return err
 	}
 	defer release()
+	return unlessStopped(ctx, c.guard.Run(ctx, c.up))
+}
+
+// up is run again after a full disk has stopped it.
+func (c config) up(ctx context.Context) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprintf(":%d", c.api.Port()))
 	if err != nil {
 		return fmt.Errorf("--port: %w", err)
