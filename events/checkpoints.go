@@ -21,13 +21,14 @@ const (
 	checkpointPart    = 1 << 20
 )
 
-func (l *Log) checkpoints(ctx context.Context) (s jetstream.Stream, err error) {
+// sibling gives a fresh handle on a stream of the log's account.
+func (l *Log) sibling(ctx context.Context, name string) (s jetstream.Stream, err error) {
 	js, err := jetstream.New(l.conn)
 	if err != nil {
 		return nil, err
 	}
 	err = stream.Patiently(ctx, func(ctx context.Context) (err error) {
-		s, err = js.Stream(ctx, checkpointStream)
+		s, err = js.Stream(ctx, name)
 		return err
 	})
 	return s, err
@@ -81,7 +82,7 @@ func (l *Log) Checkpoint(ctx context.Context) ([]byte, error) {
 }
 
 func (l *Log) readCheckpoint(ctx context.Context, trim *event.Trim) (checkpoint []byte, err error) {
-	parts, err := l.checkpoints(ctx)
+	parts, err := l.sibling(ctx, checkpointStream)
 	for i := 0; i < len(trim.Parts) && err == nil; i++ {
 		err = stream.Patiently(ctx, func(ctx context.Context) error {
 			part, err := parts.GetMsg(ctx, uint64(trim.Parts[i]))

@@ -94,11 +94,11 @@ func (l *Log) complete(ctx context.Context, first, last, count uint64) (bool, er
 
 // Size is how many bytes the stream's events take before compression.
 func (l *Log) Size(ctx context.Context) (uint64, error) {
-	info, err := l.stream.Info(ctx)
+	s, err := l.sibling(ctx, StreamName) // Info would write to the handle that the log's readers share
 	if err != nil {
 		return 0, fmt.Errorf("measuring the log: %w", err)
 	}
-	return info.State.Bytes, nil
+	return s.CachedInfo().State.Bytes, nil
 }
 
 // Purge removes the events that the trim in force gives up, and the checkpoints before its own. It may be repeated.
@@ -107,7 +107,7 @@ func (l *Log) Purge(ctx context.Context) error {
 	if trim == nil {
 		return err
 	}
-	checkpoints, err := l.checkpoints(ctx)
+	checkpoints, err := l.sibling(ctx, checkpointStream)
 	if err == nil {
 		err = errors.Join(purgeBefore(ctx, l.stream, trim.Through+1), purgeBefore(ctx, checkpoints, trim.Parts[0]))
 	}

@@ -50,7 +50,7 @@ func (p *Projection) Keeps(after event.Seq) error {
 }
 
 func trimmedError(seq, horizon event.Seq) error {
-	return apierrors.NewResourceExpired(fmt.Sprintf("event %d has been trimmed: the log begins after event %d, and the archives have the rest", seq, horizon))
+	return apierrors.NewResourceExpired(fmt.Sprintf("event %d has been trimmed: the log has the events from %d on, and the archives the rest", seq, horizon+1))
 }
 
 // IsTrimmed reports whether an error comes of asking for what is no longer kept. The API gives that as 410 Gone.

@@ -31,12 +31,12 @@ func (p *Projection) Resolve(when event.When) (seq event.Seq, err error) {
 			return 0, err
 		}
 	}
-	h, head, problem := p.Horizon(), p.Cursor().Seq, ""
+	h, head, problem, refuse := p.Horizon(), p.Cursor().Seq, "", apierrors.NewBadRequest
 	switch {
 	case seq > head || when.Time.After(time.Now().Add(clockSkew)):
 		problem = "is in the future"
 	case seq < h:
-		problem = "has been trimmed"
+		problem, refuse = "has been trimmed", apierrors.NewResourceExpired
 	case seq == 0:
 		problem = "is before the log begins"
 	default:
@@ -46,7 +46,7 @@ func (p *Projection) Resolve(when event.When) (seq event.Seq, err error) {
 	if err != nil {
 		return 0, err
 	}
-	return 0, apierrors.NewBadRequest(fmt.Sprintf("%s %s: the log has events %d to %d, from %s until now",
+	return 0, refuse(fmt.Sprintf("%s %s: the log has events %d to %d, from %s until now",
 		when, problem, h+1, head, began.UTC().Format(time.RFC3339Nano)))
 }
 

@@ -2,6 +2,7 @@ package projections
 
 import (
 	"log/slog"
+	"os"
 	"sync"
 	"time"
 
@@ -29,7 +30,7 @@ func (r *room) files() vfs.FS { return vfs.OnDiskFull(vfs.Default, r.await) }
 func (r *room) await() {
 	slog.Debug("the projections wait for room on the disk", "dir", r.dir)
 	for {
-		if usage, err := vfs.Default.GetDiskUsage(r.dir); err != nil || usage.AvailBytes >= enoughRoom {
+		if usage, err := vfs.Default.GetDiskUsage(r.dir); err != nil || writable(usage) >= enoughRoom {
 			return
 		}
 		select {
@@ -39,4 +40,12 @@ func (r *room) await() {
 			return
 		}
 	}
+}
+
+// writable allows for the blocks that a file system keeps for root.
+func writable(usage vfs.DiskUsage) uint64 {
+	if os.Geteuid() == 0 {
+		return usage.TotalBytes - usage.UsedBytes
+	}
+	return usage.AvailBytes
 }

@@ -208,7 +208,7 @@ func TestWhatWasTrimmedSaysSo(t *testing.T) {
 		}
 	}
 	for _, when := range []event.When{{Seq: 49}, {Time: epoch.Add(49 * time.Second)}} {
-		if _, err := p.Resolve(when); !strings.Contains(fmt.Sprint(err), "has been trimmed: the log has events 51 to 61, from 2026-01-01T00:00:50Z") {
+		if _, err := p.Resolve(when); !projections.IsTrimmed(err) || !strings.Contains(fmt.Sprint(err), "has been trimmed: the log has events 51 to 61, from 2026-01-01T00:00:50Z") {
 			t.Errorf("%s gives %v", when, err)
 		}
 	}
@@ -223,7 +223,7 @@ func compressed(t *testing.T, document []byte) []byte {
 	return out.Bytes()
 }
 
-// The file is written by hand, and is never to change: clusters hold such checkpoints.
+// The file is never to change: clusters hold such checkpoints.
 func TestACheckpointOfTheFirstFormatStillRestores(t *testing.T) {
 	document, err := os.ReadFile("testdata/checkpoint-1.json")
 	must(t, err)

@@ -21,7 +21,7 @@ func measure(dir string) (space, error) {
 	if err := unix.Statfs(dir, &stat); err != nil {
 		return space{}, fmt.Errorf("measuring the disk of %s: %w", dir, err)
 	}
-	block := uint64(stat.Bsize)
+	block := uint64(stat.Frsize)
 	s := space{total: stat.Blocks * block, free: stat.Bavail * block, writable: stat.Bavail * block}
 	if os.Geteuid() == 0 {
 		s.writable = stat.Bfree * block

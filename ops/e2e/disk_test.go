@@ -1,0 +1,87 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"wake/ops/isolate"
+)
+
+// awaitRefusal repeats a kubectl command until it fails with those words.
+func (c *cluster) awaitRefusal(want, line string) {
+	c.t.Helper()
+	isolate.Await(c.t, func() error {
+		if _, err := c.try("", strings.Fields("kubectl "+line)...); !strings.Contains(fmt.Sprint(err), want) {
+			return fmt.Errorf("kubectl %s gave %w, want %q", line, err, want)
+		}
+		return nil
+	})
+}
+
+func TestAFullDiskRefusesCreatesWhileTheRestGoesOn(t *testing.T) {
+	c := newCluster(t)
+	disk := isolate.MountDisk(t, c.dataDir(), 256<<20)
+	t.Cleanup(func() { c.wake("down --data-dir " + c.dataDir()) }) // while the disk is there
+	c.start()
+	c.loadImage()
+	url := c.deployHello()
+	c.kubectl("create configmap first")
+	c.kubectl("create configmap second")
+
+	disk.Fill(t, 28<<20)
+	c.awaitRefusal("nothing new is created below 32 MiB", "create configmap refused")
+	c.kubectl("delete configmap first")
+	pods := c.helloPods()
+	c.kubectl("delete pod " + pods[0])
+	c.await("2", "get deployment hello -o jsonpath={.status.readyReplicas}")
+	pods = c.helloPods()
+	c.awaitAll(url, pods)
+	containers := c.kubectl(containerIDs)
+
+	// The reserve makes room for deletions.
+	disk.Fill(t, 0)
+	c.kubectl("delete configmap second")
+
+	disk.Fill(t, 0)
+	c.awaitRefusal("is full, so nothing can be changed", "delete pod "+pods[0])
+	if got := c.helloPods(); !slices.Equal(got, pods) {
+		t.Errorf("the pods are %v, want %v", got, pods)
+	}
+	c.want("listening on :8080", "logs "+pods[0])
+	c.awaitAll(url, pods)
+
+	disk.Free(t)
+	c.await("configmap/third created", "create configmap third")
+	c.want(containers, containerIDs)
+	c.kubectl("scale deployment/hello --replicas=3")
+	c.await("3", "get deployment hello -o jsonpath={.status.readyReplicas}")
+	c.wake("verify")
+}
+
+func TestAnAgentAdoptsPodsWhoseEventsWereTrimmed(t *testing.T) {
+	c := startCluster(t)
+	url := c.deployHello()
+	pods, containers := c.helloPods(), c.kubectl(containerIDs)
+
+	c.signal(syscall.SIGKILL)
+	c.start("--retention", "1s")
+	isolate.Await(t, func() error {
+		if left := c.events("pods"); len(left) > 0 {
+			return fmt.Errorf("the log still has %v", left)
+		}
+		return nil
+	})
+	c.signal(syscall.SIGKILL)
+	c.start("--retention", "1s")
+	c.await("adopted", "exec "+pods[0]+" -- /hello echo adopted")
+	c.want(containers, containerIDs)
+
+	c.kubectl("rollout restart deployment/hello")
+	c.kubectl("rollout status deployment/hello")
+	c.await("", "get pods -o name --ignore-not-found "+strings.Join(pods, " "))
+	c.awaitAll(url, c.helloPods())
+	c.wake("verify")
+}
