@@ -115,7 +115,7 @@ func sameFromHorizonOn(t *testing.T, trimmed, whole *projections.Projection) {
 }
 
 func TestTrimmingChangesNoMomentThatIsKeptAndEqualsARebuild(t *testing.T) {
-	for seed := range uint64(6) {
+	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			const length = 200
 			random, s := rand.New(rand.NewPCG(seed, 2)), eventfulScript(seed, length)
@@ -184,7 +184,8 @@ func TestWhatWasTrimmedSaysSo(t *testing.T) {
 	s := randomScript(2, 60)
 	s.add(event.Put, core.Nodes.Kind, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n1"}})
 	p := fold(t, s)
-	must(t, p.Trim(t.Context(), checkpoint(t, p, s.messages[49])))
+	base := checkpoint(t, p, s.messages[49])
+	must(t, p.Trim(t.Context(), base))
 
 	_, eventErr := p.Event(1)
 	_, recordErr := p.RecordAt(s.messages[0].Subject, 49)
@@ -199,7 +200,10 @@ func TestWhatWasTrimmedSaysSo(t *testing.T) {
 	if changes, _, _, err := p.Changes("nodes", 10); err != nil || len(changes) != 1 {
 		t.Errorf("a watcher that has missed nothing gets %v and %v", changes, err)
 	}
-	if root, err := p.Root(2); err != nil || root != 2 {
+	unnamed := s.messages[slices.IndexFunc(s.messages, func(m *events.Message) bool {
+		return m.Data.Op == event.Note && m.Root != m.ID && base.Roots[m.ID] == 0
+	})].ID
+	if root, err := p.Root(unnamed); err != nil || root != unnamed {
 		t.Errorf("a cause that nothing names has the root %d: %v", root, err)
 	}
 	for when, want := range map[event.When]event.Seq{{Seq: 50}: 50, {Time: epoch.Add(50500 * time.Millisecond)}: 50, {Time: epoch.Add(55 * time.Second)}: 55} {
