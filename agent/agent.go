@@ -21,6 +21,7 @@ import (
 	"wake/agent/link"
 	"wake/agent/logs"
 	"wake/agent/node"
+	"wake/agent/peers"
 	"wake/agent/podnet"
 	"wake/agent/pods"
 	"wake/agent/routing"
@@ -130,6 +131,10 @@ func (a *agent) serve(ctx context.Context, parts *errgroup.Group) error {
 	if err != nil {
 		return err
 	}
+	parts.Go(func() error {
+		peers.Run(ctx, a.link, peers.Config{Name: a.NodeName, IP: a.NodeIP, NodeCIDR: nodeCIDR, PodCIDR: a.PodCIDR, MTU: network.MTU()})
+		return nil
+	})
 	a.servePods(ctx, parts, self, network)
 	registrar.NetworkReady()
 	return nil

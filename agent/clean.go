@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"wake/agent/containers"
+	"wake/agent/peers"
 	"wake/agent/podnet"
 	"wake/agent/routing"
 )
@@ -17,7 +18,7 @@ import (
 // cleanWidth is how many containers are removed at once.
 const cleanWidth = 8
 
-// Clean removes every container, mount, cgroup, link and rule that the agent made, and keeps images and logs.
+// Clean removes every container, mount, cgroup, link, route and rule that the agent made, and keeps images and logs.
 // No agent may be running. Of config, it needs only Dir and ContainerdAddress.
 func Clean(ctx context.Context, config Config) error {
 	if _, err := os.Stat(config.Dir); errors.Is(err, fs.ErrNotExist) {
@@ -37,7 +38,7 @@ func Clean(ctx context.Context, config Config) error {
 		return nil
 	}
 	containers.RemoveSharedFolders()
-	return errors.Join(routing.Clean(ctx), containers.RemoveCgroups(), os.RemoveAll(runRoot))
+	return errors.Join(routing.Clean(ctx), peers.Clean(ctx), containers.RemoveCgroups(), os.RemoveAll(runRoot))
 }
 
 func removeContainers(ctx context.Context, config Config) (err error) {

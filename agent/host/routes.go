@@ -10,10 +10,11 @@ import (
 
 	"github.com/vishvananda/netlink"
 
+	"wake/agent/peers"
 	"wake/agent/podnet"
 )
 
-// route is one IPv4 route of the main table.
+// route is one IPv4 route of the main table, other than those to other nodes' pods.
 type route struct {
 	to     netip.Prefix
 	link   string
@@ -24,7 +25,9 @@ type route struct {
 // isDefault also holds for the two halves with which a VPN overrides the default route.
 func (r route) isDefault() bool { return r.to.Bits() <= 1 }
 
-func isWakes(link string) bool { return link == podnet.Bridge || link == podnet.ServiceLink }
+func isWakes(link string) bool {
+	return link == podnet.Bridge || link == podnet.ServiceLink || link == peers.Tunnel
+}
 
 func listRoutes() ([]route, error) {
 	found, err := netlink.RouteList(nil, netlink.FAMILY_V4)
@@ -33,6 +36,9 @@ func listRoutes() ([]route, error) {
 	}
 	var routes []route
 	for _, r := range found {
+		if r.Protocol == peers.RouteProtocol {
+			continue
+		}
 		next := route{to: netip.PrefixFrom(netip.IPv4Unspecified(), 0), source: r.Src, metric: r.Priority}
 		if to, err := netip.ParsePrefix(r.Dst.String()); err == nil {
 			next.to = to

@@ -25,7 +25,7 @@ func (n *Network) Attach(ctx context.Context, pod *corev1.Pod, netnsPath string)
 		return netip.Addr{}, err
 	}
 	address, err := n.attachments.attach(ctx, attachment{
-		UID: pod.UID, Namespace: netnsPath, Range: n.config.NodeCIDR, MTU: n.bridge.Attrs().MTU, HostPorts: hostPorts(pod),
+		UID: pod.UID, Namespace: netnsPath, Range: n.config.NodeCIDR, MTU: n.MTU(), HostPorts: hostPorts(pod),
 	})
 	if err == nil {
 		err = n.introduce(netnsPath, address)

@@ -83,6 +83,8 @@ func filterChains(c Config) netfilter.Chains {
 
 func natChains(c Config) netfilter.Chains {
 	const masquerade = "-j MASQUERADE --random-fully" // or two connections may race for one source port
+	// Another node's pods are called from inside the pod network, so that their answers come back the same way.
+	toPeer, fromGateway := fmt.Sprintf("-d %s ! -o %s", c.PodCIDR, Bridge), fmt.Sprintf("-j SNAT --to-source %s --random-fully", c.gateway())
 	toDNS := func(protocol string) string {
 		ip := core.DNSServiceIP(c.ServiceCIDR)
 		return fmt.Sprintf("-d %s -p %s --dport 53 -j DNAT --to-destination %s:%d", ip, protocol, ip, dns.Port)
@@ -92,6 +94,8 @@ func natChains(c Config) netfilter.Chains {
 		markChain: {netfilter.Masquerade.Set()},
 		postroutingChain: {
 			fmt.Sprintf("-d %s -j RETURN", c.ServiceCIDR),
+			fmt.Sprintf("%s %s %s", toPeer, netfilter.Masquerade.Match(), fromGateway),
+			fmt.Sprintf("! -s %s %s %s", c.PodCIDR, toPeer, fromGateway),
 			netfilter.Masquerade.Match() + " " + masquerade,
 			fmt.Sprintf("-s %s ! -d %s ! -o %s %s", c.NodeCIDR, c.PodCIDR, Bridge, masquerade),
 		},

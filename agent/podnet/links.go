@@ -9,6 +9,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"wake/agent/peers"
 	"wake/schemas/core"
 )
 
@@ -27,7 +28,8 @@ const (
 )
 
 func setUpLinks(c Config) (netlink.Link, error) {
-	mtu := mtuOf(c.NodeIP)
+	// A pod keeps its MTU for life, and a node on another subnet may join at any time.
+	mtu := mtuOf(c.NodeIP) - peers.Overhead
 	bridge, err := ensureLink(&netlink.Bridge{LinkAttrs: attributes(Bridge, mtu, hardwareAddress(c.gateway()))})
 	if err != nil {
 		return nil, err
@@ -44,7 +46,7 @@ func setUpLinks(c Config) (netlink.Link, error) {
 		return nil, fmt.Errorf("cannot find the link %s: %w", anchorPort, err)
 	}
 	err = errors.Join(
-		netlink.LinkSetAlias(bridge, c.Dir),
+		netlink.LinkSetAlias(bridge, c.Dir), netlink.LinkSetMTU(bridge, mtu),
 		netlink.LinkSetARPOff(services), // it hears the pods' broadcasts, and must not answer for the host
 		netlink.LinkSetMaster(anchor, bridge),
 		netlink.LinkSetUp(anchor), netlink.LinkSetUp(services), netlink.LinkSetUp(bridge),
@@ -57,6 +59,7 @@ func setUpLinks(c Config) (netlink.Link, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot set up the links %s and %s: %w", Bridge, ServiceLink, err)
 	}
+	bridge.Attrs().MTU = mtu
 	return bridge, nil
 }
 

@@ -62,6 +62,9 @@ func Open(ctx context.Context, config Config) (*Network, error) {
 	return n, nil
 }
 
+// MTU is that of new pods.
+func (n *Network) MTU() int { return n.bridge.Attrs().MTU }
+
 // Clean detaches every pod that is recorded under dir, and removes the links and rules that Open made, unless
 // they now serve the pods of another directory. Forwarding stays on: others may have come to rely on it.
 func Clean(ctx context.Context, dir string) error {

@@ -6,9 +6,10 @@
 //	PREROUTING, OUTPUT → ENTRY → ADDRESSES  a rule for each address and port → A or L, X, or S
 //	                           → NODEPORTS  a rule for each node port        → X
 //	S  admits a load balancer's source ranges → X
-//	X  applies the external traffic policy    → A or L
+//	X  applies the external traffic policy    → A, L or H
 //	A  picks among all endpoints              → E, or REFUSE
 //	L  picks among this node's endpoints      → E, or REFUSE, or DROP
+//	H  does so for the host's 127.0.0.1      → E, or REFUSE
 //	E  translates to one endpoint
 //
 // To masquerade, refuse or drop is only decided here, as a netfilter.Fate; podnet's rules carry it out.

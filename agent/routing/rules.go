@@ -131,16 +131,26 @@ func (p portRules) admitSources() string {
 // external applies the external traffic policy. Pods and the node itself are not external, whatever address
 // they call, so they reach every endpoint.
 func (p portRules) external() string {
+	anywhere, rules := p.pickAny(), p.fromLoopback()
 	if !p.externalLocal {
-		return p.chain("X", "", []string{netfilter.Masquerade.Set(), "-j " + p.pickAny()})
+		return p.chain("X", "", append(rules, netfilter.Masquerade.Set(), "-j "+anywhere))
 	}
-	anywhere := p.pickAny()
-	return p.chain("X", "", []string{
+	return p.chain("X", "", append(rules,
 		fmt.Sprintf("-s %s -j %s", p.site.PodCIDR, anywhere),
-		"-m addrtype --src-type LOCAL " + netfilter.Masquerade.Set(),
-		"-m addrtype --src-type LOCAL -j " + anywhere,
-		"-j " + p.pickLocal(),
-	})
+		"-m addrtype --src-type LOCAL "+netfilter.Masquerade.Set(),
+		"-m addrtype --src-type LOCAL -j "+anywhere,
+		"-j "+p.pickLocal(),
+	))
+}
+
+// fromLoopback keeps a call to 127.0.0.1 on this node. To let it leave, the host's own link would have to accept
+// loopback addresses, which would open what listens there to the neighbours.
+func (p portRules) fromLoopback() []string {
+	if !slices.ContainsFunc(p.endpoints, func(e endpoint) bool { return e.node != "" && e.node != p.site.node }) {
+		return nil
+	}
+	const loopback = "-s 127.0.0.0/8 "
+	return []string{loopback + netfilter.Masquerade.Set(), loopback + "-j " + p.pick("H", onNode(p.endpoints, p.site.node), refuseChain)}
 }
 
 func (p portRules) pickAny() string { return p.pick("A", p.endpoints, refuseChain) }
