@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"wake/schemas/nodelink"
 )
 
 // Dial opens a connection to a server, which the link will close.
@@ -49,9 +51,24 @@ func (l *Link) use(ctx context.Context, conn *nats.Conn) error {
 		return err
 	}
 	l.conn.Store(conn)
+	go l.beat(ctx, conn)
 	l.follow(ctx, conn)
 	if err := conn.LastError(); err != nil {
 		return err
 	}
 	return errors.New("the connection was closed")
+}
+
+// beat sends heartbeats until ctx ends.
+func (l *Link) beat(ctx context.Context, conn *nats.Conn) {
+	ticker := time.NewTicker(nodelink.HeartbeatEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			_ = conn.Publish(nodelink.RequestSubject(l.node, nodelink.Heartbeat), nil) // use tells of a connection that fails
+		}
+	}
 }

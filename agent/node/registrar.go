@@ -1,5 +1,5 @@
 // Package node keeps a machine's Node object: it registers it, again if it is deleted, and reports what changes.
-// It sends no heartbeat, so a node on which nothing changes writes nothing, even when its agent restarts.
+// Heartbeats are the link's and stay off the log, so a node on which nothing changes writes nothing.
 package node
 
 import (

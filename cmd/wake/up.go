@@ -42,6 +42,7 @@ func machineFlags(cmd *cobra.Command, o *cluster.Options) *slog.Level {
 	flags.StringVar(&o.AdvertiseAddress, "advertise-address", "", "IPv4 address at which others reach this machine (default: that of the default route)")
 	flags.StringVar(&o.NodeName, "node-name", "", "this node's name (default: the host name)")
 	flags.StringSliceVar(&o.NodeTaints, "node-taint", nil, "`KEY[=VALUE]:EFFECT` to put on the node when it registers; repeatable")
+	flags.DurationVar(&o.NodeGrace, "node-grace", o.NodeGrace, "how long a node may be silent before this server, when it leads, counts it as lost; 0 means for ever")
 	flags.StringVar(&o.ContainerdAddress, "containerd-address", "", "socket of a running containerd (default: run a private one)")
 	flags.StringArrayVar(&o.RegistryMirrors, "registry-mirror", nil, "`REGISTRY=URL` to try before the registry itself; repeatable")
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "`level` of Wake's own messages: debug, info, warn or error")

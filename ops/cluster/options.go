@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -19,6 +20,7 @@ import (
 	"wake/agent/host"
 	"wake/reactors/loop"
 	"wake/schemas/member"
+	"wake/schemas/nodelink"
 )
 
 // Options are the flags of `wake up` and `wake join`, as typed. An empty one takes its default.
@@ -30,6 +32,7 @@ type Options struct {
 	PodCIDR, ServiceCIDR string
 	NodeName             string
 	NodeTaints           []string
+	NodeGrace            time.Duration // 0 means for ever
 	NoAgent              bool
 	ContainerdAddress    string
 	RegistryMirrors      []string
@@ -40,7 +43,7 @@ type Options struct {
 
 // DefaultOptions are those that do not depend on the machine's network.
 func DefaultOptions() Options {
-	return Options{DataDir: DefaultDataDir(), Port: 6443, PodCIDR: "10.244.0.0/16", ServiceCIDR: "10.96.0.0/16"}
+	return Options{DataDir: DefaultDataDir(), Port: 6443, PodCIDR: "10.244.0.0/16", ServiceCIDR: "10.96.0.0/16", NodeGrace: nodelink.DefaultGrace}
 }
 
 const systemDataDir = "/var/lib/wake"
@@ -58,6 +61,7 @@ type config struct {
 	dataDir, kubeconfig string
 	api                 netip.AddrPort
 	natsPort            uint16 // 0 if it is off
+	nodeGrace           time.Duration
 	noAgent             bool
 	standIns            []loop.Reactor
 	storage
@@ -100,6 +104,9 @@ func (o Options) resolve() (config, error) {
 
 	c.node.NodeName, err = parseNodeName(o.NodeName)
 	check("node-name", err)
+	if c.nodeGrace = o.NodeGrace; o.NodeGrace != 0 && o.NodeGrace < nodelink.MinGrace {
+		check("node-grace", fmt.Errorf("%s is too short; it must be at least %s, or 0 for ever", o.NodeGrace, nodelink.MinGrace))
+	}
 	for _, text := range o.NodeTaints {
 		taint, err := parseTaint(text)
 		if err == nil && slices.ContainsFunc(c.node.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }) {

@@ -24,8 +24,10 @@ import (
 	"wake/reactors/commit"
 	"wake/reactors/deployment"
 	"wake/reactors/endpointslice"
+	"wake/reactors/eviction"
 	"wake/reactors/garbage"
 	"wake/reactors/gateway"
+	"wake/reactors/liveness"
 	"wake/reactors/loop"
 	"wake/reactors/namespace"
 	"wake/reactors/node"
@@ -45,12 +47,14 @@ type server struct {
 	listener net.Listener
 }
 
-func (s *server) reactors() []loop.Reactor {
+func (s *server) reactors(nodes *gateway.Gateway) []loop.Reactor {
 	return []loop.Reactor{
 		bootstrap.New(bootstrap.Config{ServiceCIDR: s.node.ServiceCIDR, APIAddress: s.api}),
 		bootstrap.Aggregation(),
 		serviceaccount.New(s.keys.CAPEM),
 		node.New(s.node.PodCIDR),
+		liveness.New(nodes.Pulse),
+		eviction.New(nodes.Pulse),
 		deployment.New(),
 		deployment.Rollback(),
 		deployment.Restart(),
@@ -70,7 +74,7 @@ func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Brok
 		return err
 	}
 	defer conn.Close()
-	nodes := gateway.New(conn, st)
+	nodes := gateway.New(conn, st, s.nodeGrace)
 	api, err := apiserver.New(apiserver.Config{
 		Store: st, Catalog: schemas.Builtin, Address: s.api.String(), Version: Version,
 		ClientCAs: s.keys.Pool(), TokenKey: s.keys.Token, ServiceCIDR: s.node.ServiceCIDR, DialNode: nodes.Dial,
@@ -80,9 +84,9 @@ func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Brok
 		return err
 	}
 	past := &history.Service{
-		Store: st, Projection: st.Projection(), Catalog: schemas.Builtin, Authorizer: api.Authorizer(), Reactors: s.reactors(), DialNode: nodes.Dial,
+		Store: st, Projection: st.Projection(), Catalog: schemas.Builtin, Authorizer: api.Authorizer(), Reactors: s.reactors(nodes), DialNode: nodes.Dial,
 	}
-	writes := &deputy.Service{Store: st, API: api, Catalog: schemas.Builtin, Reactors: s.reactors()}
+	writes := &deputy.Service{Store: st, API: api, Catalog: schemas.Builtin, Reactors: s.reactors(nodes)}
 	api.Mount(past.Routes())
 	api.Mount(writes.Routes())
 	api.Handle(report.ImagesRoute, nodes.Images(api.Authorizer()))
@@ -101,7 +105,7 @@ func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Brok
 	group.Go(func() error { return s.retain(ctx, st) })
 	group.Go(func() error { return s.serveHTTPS(ctx, api) })
 	group.Go(func() error {
-		loop.Run(ctx, st.Projection(), committer, append(s.reactors(), s.standIns...)...)
+		loop.Run(ctx, st.Projection(), committer, append(s.reactors(nodes), s.standIns...)...)
 		return nil
 	})
 	return group.Wait()

@@ -8,12 +8,15 @@ import (
 	"time"
 
 	"wake/projections/view"
+	"wake/schemas/core"
 	"wake/schemas/event"
 	"wake/schemas/nodelink"
 )
 
 // feeds tracks, for each connected node, what it has yet to be told and how far its routing has come.
 type feeds struct {
+	beating func(node string) bool
+
 	mu     sync.Mutex
 	view   *view.View
 	byNode map[string]*feed
@@ -25,7 +28,7 @@ type feeds struct {
 // feed is one session of one node.
 type feed struct {
 	session string
-	// expires is when the node has been silent for too long to count as live.
+	// expires is when the node has been silent for too long to keep its session.
 	expires time.Time
 	routed  event.Seq
 	dirty   map[event.Subject]struct{}
@@ -40,7 +43,9 @@ type feed struct {
 	at     *view.View
 }
 
-func newFeeds() *feeds { return &feeds{byNode: map[string]*feed{}, progress: make(chan struct{})} }
+func newFeeds(beating func(node string) bool) *feeds {
+	return &feeds{beating: beating, byNode: map[string]*feed{}, progress: make(chan struct{})}
+}
 
 func (f *feed) touch(s event.Subject) {
 	f.dirty[s] = struct{}{}
@@ -111,8 +116,7 @@ func (fs *feeds) take(f *feed) ([]event.Subject, *view.View) {
 func (fs *feeds) live(node string) bool {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	f := fs.byNode[node]
-	return f != nil && time.Now().Before(f.expires)
+	return fs.byNode[node] != nil && fs.beating(node)
 }
 
 func (fs *feeds) routed(_ context.Context, node string, seq event.Seq) (struct{}, error) {
@@ -142,14 +146,17 @@ func (fs *feeds) awaitRouted(ctx context.Context, _ string, seq event.Seq) (stru
 	}
 }
 
-// behind reports whether a live node's rules may not reflect seq.
+// behind reports whether a live node's rules may not reflect seq. One that has yet to find a new leader counts as live.
 // A node hears nothing of others' pods, so it need only have reached the last event that concerned routing.
 func (fs *feeds) behind(seq event.Seq) (bool, <-chan struct{}) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	fs.dropSilent()
-	for _, f := range fs.byNode {
-		if f.routed < min(seq, fs.rerouted) {
+	for node := range view.List(fs.view, core.Nodes, "") {
+		name := node.Object.Name
+		if !core.NodeHasAgent(node.Object) || !fs.beating(name) {
+			continue
+		}
+		if f := fs.byNode[name]; f == nil && !core.NodeUnreachable(node.Object) || f != nil && f.routed < min(seq, fs.rerouted) {
 			return true, fs.progress
 		}
 	}

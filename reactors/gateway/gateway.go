@@ -36,19 +36,22 @@ type Tokens interface {
 
 // Gateway serves every node's agent.
 type Gateway struct {
-	conn  *nats.Conn
-	store *store.Store
-	feeds *feeds
+	conn   *nats.Conn
+	store  *store.Store
+	feeds  *feeds
+	pulses *pulses
 
 	// life ends with Serve, and every tunnel with it.
 	life context.Context
 	end  context.CancelFunc
 }
 
-// New makes a gateway on a connection in the nodes' account.
-func New(conn *nats.Conn, s *store.Store) *Gateway {
-	g := &Gateway{conn: conn, store: s, feeds: newFeeds()}
+// New makes a gateway on a connection in the nodes' account. A node is lost once it is silent for grace, unless that is 0.
+func New(conn *nats.Conn, s *store.Store, grace time.Duration) *Gateway {
+	g := &Gateway{conn: conn, store: s, pulses: &pulses{grace: grace, heard: map[string]time.Duration{}}}
+	g.feeds = newFeeds(g.pulses.beating)
 	g.life, g.end = context.WithCancel(context.Background())
+	s.Projection().Observe(g.pulses.observe)
 	s.Projection().Observe(g.feeds.observe)
 	return g
 }
@@ -60,11 +63,13 @@ func (g *Gateway) Serve(ctx context.Context, committer loop.Committer, tokens To
 	if err != nil {
 		return fmt.Errorf("listening for agents: %w", err)
 	}
+	go g.pulses.listen(g.life)
 	w := writer{store: g.store, committer: committer, tokens: tokens}
 	handlers := map[nodelink.Method]handler{
 		nodelink.Sync:        typed(g.sync),
 		nodelink.Commit:      typed(w.commit),
 		nodelink.Token:       typed(w.token),
+		nodelink.Heartbeat:   func(context.Context, string, []byte) (any, error) { return nil, nil },
 		nodelink.Routed:      typed(g.feeds.routed),
 		nodelink.AwaitRouted: typed(g.feeds.awaitRouted),
 	}
@@ -78,7 +83,7 @@ func (g *Gateway) Serve(ctx context.Context, committer loop.Committer, tokens To
 			return errors.Join(err, answering.Wait())
 		}
 		answering.Go(func() error {
-			if err := answer(ctx, handlers, request); err != nil && ctx.Err() == nil {
+			if err := g.answer(ctx, handlers, request); err != nil && ctx.Err() == nil {
 				slog.Warn("cannot answer an agent", "subject", request.Subject, "error", err)
 			}
 			return nil
@@ -98,11 +103,12 @@ func typed[Request, Result any](handle func(context.Context, string, Request) (R
 	}
 }
 
-func answer(ctx context.Context, handlers map[nodelink.Method]handler, request *nats.Msg) error {
+func (g *Gateway) answer(ctx context.Context, handlers map[nodelink.Method]handler, request *nats.Msg) error {
 	node, method, err := nodelink.ParseRequestSubject(request.Subject)
 	if err != nil {
 		return err
 	}
+	g.pulses.hear(node) // any request is a sign of life
 	// NATS does not check a reply subject, so a node could otherwise have the server speak to another for it.
 	if request.Reply != "" && !strings.HasPrefix(request.Reply, nodelink.Down(node)+".") {
 		return fmt.Errorf("the reply subject %q is not the node's own", request.Reply)

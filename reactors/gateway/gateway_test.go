@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apiserver/pkg/storage"
 
 	"wake/agent/link"
@@ -28,6 +29,7 @@ import (
 	"wake/schemas"
 	"wake/schemas/core"
 	"wake/schemas/event"
+	"wake/schemas/nodelink"
 )
 
 // cluster is a gateway on the real log, with a registry that stores what it is given.
@@ -49,11 +51,13 @@ func (*cluster) PodToken(_ context.Context, pod *corev1.Pod, _ authenticationv1.
 	return authenticationv1.TokenRequestStatus{Token: "for " + pod.Name}, nil
 }
 
-func start(t *testing.T) *cluster {
+func start(t *testing.T) *cluster { return startWith(t, time.Hour) }
+
+func startWith(t *testing.T, grace time.Duration) *cluster {
 	c := &cluster{Running: storetest.Start(t, t.TempDir(), schemas.Builtin), t: t}
 	conn, err := c.Broker.ConnectGateway()
 	must(t, err)
-	c.Gateway = gateway.New(conn, c.Store)
+	c.Gateway = gateway.New(conn, c.Store, grace)
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = c.Serve(t.Context(), commit.Committer{Store: c.Store, Registry: c}, c) })
 	t.Cleanup(func() {
@@ -91,6 +95,11 @@ func pod(name, node string, secrets ...string) loop.Change {
 		p.Spec.ImagePullSecrets = append(p.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: secret})
 	}
 	return loop.Create(core.Pods, p)
+}
+
+func node(name string) loop.Change {
+	described := corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{KubeletVersion: "1"}}
+	return loop.Create(core.Nodes, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: described})
 }
 
 func secret(name, value string) loop.Change {
@@ -197,6 +206,7 @@ func TestANodeWritesOnlyTheStatusOfItsOwn(t *testing.T) {
 
 func TestRoutingIsAwaitedFromEveryLiveNode(t *testing.T) {
 	c := start(t)
+	c.do(node("n1"), node("n2"))
 	n1, n2 := c.connect("n1"), c.connect("n2")
 	rerouted, unseenByN2 := c.do(service("web")), c.do(pod("p", "n1"))
 	n1.Routed(unseenByN2)
@@ -207,6 +217,22 @@ func TestRoutingIsAwaitedFromEveryLiveNode(t *testing.T) {
 	}
 	n2.Routed(rerouted)
 	must(t, n1.AwaitRouted(t.Context(), unseenByN2))
+}
+
+func TestOnlyASilentNodeIsLostAndHeartbeatsAppendNothing(t *testing.T) {
+	c := startWith(t, nodelink.MinGrace)
+	head := c.do(node("beating"), node("silent"))
+	l := c.connect("beating")
+	pulse := func(name string) nodelink.Pulse { return c.Pulse(core.Nodes.Subject("", name)) }
+	must(t, wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		return pulse("silent").Lost() && pulse("beating").Silence <= nodelink.HeartbeatEvery, nil
+	}))
+	if c.View().Seq() != head {
+		t.Errorf("the log grew from %d to %d", head, c.View().Seq())
+	}
+	rerouted := c.do(service("web"))
+	l.Routed(rerouted)
+	must(t, l.AwaitRouted(t.Context(), rerouted))
 }
 
 func TestTheServerReachesAnAgentOverItsLink(t *testing.T) {

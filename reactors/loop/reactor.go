@@ -33,7 +33,8 @@ type Reactor struct {
 	// Decide compares what is with what should be. It returns no change once they agree.
 	Decide func(in Input) Decision
 
-	settings *settings // nil unless Configure made it
+	settings *settings         // nil unless Configure made it
+	sense    func(Key) Reactor // nil unless Sensing did
 }
 
 // Input is all that a decision may depend on.

@@ -86,7 +86,8 @@ func (r *runner) work(ctx context.Context) {
 
 func (r *runner) react(ctx context.Context, key Key) error {
 	// The time is cut to what an event records, so that the recorded input is the input.
-	outcome, err := r.React(ctx, Input{View: r.source.View(), Key: key, Now: time.Now().UTC().Truncate(time.Microsecond)}, r.committer)
+	in := Input{View: r.source.View(), Key: key, Now: time.Now().UTC().Truncate(time.Microsecond)}
+	outcome, err := r.Sensed(key).React(ctx, in, r.committer)
 	if outcome.Again {
 		r.queue.Add(key)
 	}

@@ -1,5 +1,5 @@
 // Package node keeps Nodes usable: it gives each a range of pod addresses, mirrors its conditions as taints,
-// and deletes the pods of one that is gone.
+// and deletes the pods of one that is gone. A node that is down also gets a NoExecute taint, unless most are down.
 //
 // All Nodes are written under one key, so that those created together get different ranges from one decision
 // and do not race for the same claim. The pods of a missing node are deleted under that node's own key.
@@ -23,7 +23,7 @@ var allNodes loop.Key
 // New makes the reactor. podCIDR is the whole cluster's IPv4 range.
 func New(podCIDR netip.Prefix) loop.Reactor {
 	return loop.Reactor{
-		Name: "node", Version: 1, Keys: keys,
+		Name: "node", Version: 2, Keys: keys,
 		Decide: func(in loop.Input) loop.Decision {
 			if in.Key == allNodes {
 				return keepNodes(in, podCIDR)
@@ -38,7 +38,7 @@ func keys(v *view.View, c view.Change) []loop.Key {
 		switch {
 		case node == nil:
 			return []loop.Key{allNodes, c.Subject}
-		case node.Spec.PodCIDR == "" || len(outOfStep(node)) > 0:
+		case c.Old == nil, node.Spec.PodCIDR == "", len(outOfStep(node)) > 0, !core.NodeReady(node), len(core.EvictingTaints(node)) > 0:
 			return []loop.Key{allNodes}
 		}
 	}
@@ -51,15 +51,23 @@ func keys(v *view.View, c view.Change) []loop.Key {
 }
 
 func keepNodes(in loop.Input, podCIDR netip.Prefix) (d loop.Decision) {
-	free := newRanges(in.View, podCIDR)
+	free, down := newRanges(in.View, podCIDR), survey(in)
 	for have := range view.List(in.View, core.Nodes, "") {
 		changes := retaint(have, in.Now)
-		if have.Object.Spec.PodCIDR == "" {
-			node := have.Object
-			if len(changes) > 0 {
-				node = changes[len(changes)-1].Object.(*corev1.Node)
+		// Each change holds those before it.
+		node := func() *corev1.Node {
+			if len(changes) == 0 {
+				return have.Object
 			}
-			changes = append(changes, free.assign(node, have.Facts, in.Now)...)
+			return changes[len(changes)-1].Object.(*corev1.Node)
+		}
+		evicting, again := down.retaint(node(), have.Facts, in.Now)
+		if changes = append(changes, evicting...); !again.IsZero() {
+			d.WakeBy(again)
+		}
+		changes = append(changes, date(node(), have.Facts, in.Now)...)
+		if have.Object.Spec.PodCIDR == "" {
+			changes = append(changes, free.assign(node(), have.Facts, in.Now)...)
 		}
 		if len(d.Changes)+len(changes) > loop.MaxChanges {
 			break

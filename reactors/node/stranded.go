@@ -1,11 +1,9 @@
 package node
 
 import (
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"wake/projections/view"
@@ -58,10 +56,6 @@ func discard(pod *corev1.Pod, cause event.Seq, reason string, now time.Time) (ch
 func failed(pod *corev1.Pod, reason string, now time.Time) *corev1.Pod {
 	pod = pod.DeepCopy()
 	pod.Status.Phase = corev1.PodFailed
-	pod.Status.Conditions = slices.DeleteFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget })
-	pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{
-		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, ObservedGeneration: pod.Generation,
-		Reason: "DeletionByPodGC", Message: reason, LastTransitionTime: metav1.NewTime(now),
-	})
+	core.Disrupt(&pod.Status, pod.Generation, "DeletionByPodGC", reason, now)
 	return pod
 }

@@ -24,7 +24,7 @@ type mirror struct {
 var mirrors = []mirror{
 	{corev1.TaintNodeUnschedulable, cordoned, specChange, "cordoned"},
 	{corev1.TaintNodeNotReady, notReady, readinessChange, "unready"},
-	{corev1.TaintNodeUnreachable, unreachable, readinessChange, "unreachable"},
+	{corev1.TaintNodeUnreachable, core.NodeUnreachable, readinessChange, "unreachable"},
 	{corev1.TaintNodeMemoryPressure, reports(corev1.NodeMemoryPressure), statusChange, "short of memory"},
 	{corev1.TaintNodeDiskPressure, reports(corev1.NodeDiskPressure), statusChange, "short of disk space"},
 	{corev1.TaintNodePIDPressure, reports(corev1.NodePIDPressure), statusChange, "short of process ids"},
@@ -34,18 +34,10 @@ var mirrors = []mirror{
 func cordoned(node *corev1.Node) bool { return node.Spec.Unschedulable }
 
 // notReady includes a node that has yet to report.
-func notReady(node *corev1.Node) bool { return !core.NodeReady(node) && !unreachable(node) }
-
-func unreachable(node *corev1.Node) bool { return has(node, corev1.NodeReady, corev1.ConditionUnknown) }
+func notReady(node *corev1.Node) bool { return !core.NodeReady(node) && !core.NodeUnreachable(node) }
 
 func reports(trouble corev1.NodeConditionType) func(*corev1.Node) bool {
-	return func(node *corev1.Node) bool { return has(node, trouble, corev1.ConditionTrue) }
-}
-
-func has(node *corev1.Node, conditionType corev1.NodeConditionType, status corev1.ConditionStatus) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == conditionType && c.Status == status
-	})
+	return func(node *corev1.Node) bool { return core.NodeIs(node, trouble, corev1.ConditionTrue) }
 }
 
 func specChange(node nodeEntry) event.Seq { return node.Marks.Spec }

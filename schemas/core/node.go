@@ -37,7 +37,7 @@ var Nodes = kind.Define[corev1.NodeList](kind.Definition[*corev1.Node]{
 		EventType: nodeEventType,
 		Claims:    nodeClaims,
 		Node:      func(node *corev1.Node) string { return node.Name },
-		Facets:    func(node *corev1.Node) kind.Facets { return kind.Facets{Spec: &node.Spec, Ready: NodeReady(node)} },
+		Facets:    nodeFacets,
 	},
 	Columns: []table.Column{
 		table.Name,
@@ -66,6 +66,17 @@ func defaultNode(node *corev1.Node) {
 	if node.Status.Allocatable == nil {
 		node.Status.Allocatable = node.Status.Capacity.DeepCopy()
 	}
+}
+
+// nodeFacets leaves out of Options what the node reactor adds, so that it changes when a user asks for evictions.
+func nodeFacets(node *corev1.Node) kind.Facets {
+	var evicting []string
+	for _, taint := range EvictingTaints(node) {
+		if taint.Key != corev1.TaintNodeUnreachable && taint.Key != corev1.TaintNodeNotReady {
+			evicting = append(evicting, taint.ToString())
+		}
+	}
+	return kind.Facets{Spec: &node.Spec, Ready: NodeReady(node), Options: evicting}
 }
 
 func nodeClaims(node *corev1.Node) []string {

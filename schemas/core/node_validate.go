@@ -63,10 +63,5 @@ func warnNode(node *corev1.Node) []string {
 	spec.Child("podCIDRs").Ignored(slices.ContainsFunc(node.Spec.PodCIDRs, netutils.IsIPv6CIDRString), "pods get IPv4 addresses only")
 	spec.Child("configSource").Ignored(node.Spec.ConfigSource != nil, "an agent is configured by its flags") //nolint:staticcheck // clients can still send it
 	spec.Child("podPreemptionPolicy").Ignored(node.Spec.PodPreemptionPolicy != nil, "no pod is preempted")
-	for i, taint := range node.Spec.Taints {
-		if taint.Effect == corev1.TaintEffectNoExecute {
-			spec.Child("taints").Index(i).Warn("in Wake, NoExecute keeps new pods off the node, but evicts none")
-		}
-	}
 	return spec.Warnings()
 }

@@ -38,6 +38,7 @@ const (
 const (
 	PodScheduled     = "PodScheduled"
 	PodUnschedulable = "PodUnschedulable"
+	PodEvicted       = "PodEvicted"
 	PodRejected      = "PodRejected"
 	ContainerWaiting = "ContainerWaiting"
 	ContainerStarted = "ContainerStarted"

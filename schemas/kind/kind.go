@@ -75,7 +75,7 @@ type Facets struct {
 	Scale    any // how many children it wants
 	Ready    any // whether it can do its job
 	Progress any // where its work stands: which runs a pod's containers are on, or whether a rollout has stalled
-	Options  any // what it asks for through Wake's own annotations
+	Options  any // what it asks for through Wake's own annotations, or a Node through NoExecute taints
 }
 
 // Traits are the switches in which kinds differ.

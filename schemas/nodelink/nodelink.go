@@ -37,6 +37,7 @@ const (
 	Sync        Method = "sync"         // SyncRequest, Update
 	Commit      Method = "commit"       // []Change, the last event's sequence
 	Token       Method = "token"        // TokenRequest, its status
+	Heartbeat   Method = "heartbeat"    // nothing; no reply
 	Routed      Method = "routed"       // the sequence that the node's rules reflect; no reply
 	AwaitRouted Method = "await-routed" // a sequence; an empty reply once every live node's rules reflect it
 )

@@ -1,7 +1,6 @@
 package podspec
 
 import (
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -55,12 +54,6 @@ func warnPlacement(f check.Field, spec *corev1.PodSpec) {
 	f.Child("resourceClaims").Ignored(len(spec.ResourceClaims) > 0, noClaims)
 	f.Child("schedulingGroup").Ignored(spec.SchedulingGroup != nil, "each pod is scheduled by itself")
 	f.Child("evictionResponders").Ignored(len(spec.EvictionResponders) > 0, "no responder is asked")
-	for i, t := range spec.Tolerations {
-		// Admission gives every pod a time limit for these two, which is not the user's doing.
-		standard := slices.Contains([]string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable}, t.Key)
-		f.Child("tolerations").Index(i).Child("tolerationSeconds").Ignored(t.TolerationSeconds != nil && !standard,
-			"a taint evicts no running pod")
-	}
 }
 
 func warnIsolation(f check.Field, spec *corev1.PodSpec) {

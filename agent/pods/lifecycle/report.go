@@ -170,7 +170,9 @@ func (r *reporter) describeReadiness(change loop.Change, next *corev1.Pod) loop.
 	}
 	change = change.As(event.PodReady)
 	m, ok := r.first(func(m member) bool { return m.role != initRole && !statusOf(&pod.Status, m.spec.Name).Ready })
-	switch {
+	switch was := core.PodCondition(&pod.Status, corev1.PodReady); {
+	case !ok && was != nil && was.Reason == core.ReasonNodeLost:
+		return change.CausedBy(r.Pod.Marks.Ready).Because("its node is back, and its containers are still ready")
 	case !ok:
 		return change.CausedBy(r.Pod.Version).Because("its containers are ready, and no readiness gate is closed")
 	case r.newlyStarted(m):

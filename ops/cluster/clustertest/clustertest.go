@@ -47,6 +47,7 @@ func FreePort(t testing.TB) uint16 {
 func Up(t testing.TB, adjust ...func(*cluster.Options)) *Server {
 	o := cluster.DefaultOptions()
 	o.DataDir, o.AdvertiseAddress, o.Port, o.NoAgent, o.NodeName = t.TempDir(), "127.0.0.1", FreePort(t), true, "n1"
+	o.NodeGrace = 0 // its Nodes have no agents
 	for _, f := range adjust {
 		f(&o)
 	}

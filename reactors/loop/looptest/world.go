@@ -53,7 +53,7 @@ func (w *World) Step(n int) {
 	w.t.Helper()
 	j, r := w.agenda.Take(n)
 	in := w.Input(j.Key)
-	d := r.Decide(in)
+	d := r.Sensed(j.Key).Decide(in)
 	if len(d.Changes) > loop.MaxChanges {
 		w.t.Fatalf("%s made %d changes in one decision", r.Name, len(d.Changes))
 	}
