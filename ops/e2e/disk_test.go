@@ -2,7 +2,8 @@ package e2e
 
 import (
 	"fmt"
-	"slices"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -22,9 +23,9 @@ func (c *cluster) awaitRefusal(want, line string) {
 }
 
 func TestAFullDiskRefusesCreatesWhileTheRestGoesOn(t *testing.T) {
+	disk := isolate.MountDisk(t, filepath.Join(os.TempDir(), "disk"), 640<<20) // enough for the node to leave DiskPressure
 	c := newCluster(t)
-	disk := isolate.MountDisk(t, c.dataDir(), 256<<20)
-	t.Cleanup(func() { c.wake("down --data-dir " + c.dataDir()) }) // while the disk is there
+	must(t, os.Symlink(string(disk), c.dataDir()))
 	c.start()
 	c.loadImage()
 	url := c.deployHello()
@@ -34,30 +35,28 @@ func TestAFullDiskRefusesCreatesWhileTheRestGoesOn(t *testing.T) {
 	disk.Fill(t, 28<<20)
 	c.awaitRefusal("nothing new is created below 32 MiB", "create configmap refused")
 	c.kubectl("delete configmap first")
+	c.await("node.kubernetes.io/disk-pressure", "get nodes -o jsonpath={.items[*].spec.taints[*].key}")
 	pods := c.helloPods()
-	c.kubectl("delete pod " + pods[0])
-	c.await("2", "get deployment hello -o jsonpath={.status.readyReplicas}")
-	pods = c.helloPods()
-	c.awaitAll(url, pods)
-	containers := c.kubectl(containerIDs)
+	survivor := pods[0]
+	itsContainer := "get pod " + survivor + " -o jsonpath={.status.containerStatuses[*].containerID}"
+	container := c.kubectl(itsContainer)
+	c.kubectl("delete pod " + pods[1])
+	c.await("Pending", "get pods --field-selector metadata.name!="+survivor+" -o jsonpath={.items[*].status.phase}")
 
 	// The reserve makes room for deletions.
 	disk.Fill(t, 0)
 	c.kubectl("delete configmap second")
 
 	disk.Fill(t, 0)
-	c.awaitRefusal("is full, so nothing can be changed", "delete pod "+pods[0])
-	if got := c.helloPods(); !slices.Equal(got, pods) {
-		t.Errorf("the pods are %v, want %v", got, pods)
-	}
-	c.want("listening on :8080", "logs "+pods[0])
-	c.awaitAll(url, pods)
+	c.awaitRefusal("is full, so nothing can be changed", "delete pod "+survivor)
+	c.want("listening on :8080", "logs "+survivor)
+	c.awaitAll(url, []string{survivor})
 
 	disk.Free(t)
 	c.await("configmap/third created", "create configmap third")
-	c.want(containers, containerIDs)
-	c.kubectl("scale deployment/hello --replicas=3")
-	c.await("3", "get deployment hello -o jsonpath={.status.readyReplicas}")
+	c.await("2", "get deployment hello -o jsonpath={.status.readyReplicas}")
+	c.awaitAll(url, c.helloPods())
+	c.want(container, itsContainer)
 	c.wake("verify")
 }
 
