@@ -18,10 +18,10 @@ func joinCommand() *cobra.Command {
 Run the same command at every boot, though the token is spent. Pods keep running when it stops; "wake down" removes them.`,
 		Args: cobra.ExactArgs(1),
 	}
-	level := machineFlags(cmd, &o)
+	logging := machineFlags(cmd, &o)
 	token := cmd.Flags().String("token", "", "what \"wake token create\" printed; needed only until the machine has joined")
 	cmd.RunE = interruptible(func(ctx context.Context, args []string) error {
-		cluster.LogTo(os.Stderr, *level)
+		cluster.LogTo(os.Stderr, *logging)
 		return cluster.Join(ctx, args[0], *token, o)
 	})
 	return cmd

@@ -19,7 +19,7 @@ func upCommand() *cobra.Command {
 Run the same command at every boot. Pods keep running when it stops; "wake down" removes them.`,
 		Args: cobra.NoArgs,
 	}
-	level, flags := machineFlags(cmd, &o), cmd.Flags()
+	logging, flags := machineFlags(cmd, &o), cmd.Flags()
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "file that gets an administrator's credentials (default: kubeconfig in the data directory)")
 	flags.Uint16Var(&o.Port, "port", o.Port, "port of the API")
 	flags.StringVar(&o.NATSPort, "nats-port", "", "`PORT` for agents and NATS clients, opened once one needs it, or off (default: --port plus 100)")
@@ -28,15 +28,15 @@ Run the same command at every boot. Pods keep running when it stops; "wake down"
 	flags.BoolVar(&o.NoAgent, "no-agent", false, "run no pods here, which needs no root")
 	storageFlags(cmd, &o.StorageOptions)
 	cmd.RunE = interruptible(func(ctx context.Context, _ []string) error {
-		cluster.LogTo(os.Stderr, *level)
+		cluster.LogTo(os.Stderr, *logging)
 		return cluster.Up(ctx, o)
 	})
 	return cmd
 }
 
-// machineFlags gives a command the flags that `wake up` and `wake join` share, and returns the level of its messages.
-func machineFlags(cmd *cobra.Command, o *cluster.Options) *slog.Level {
-	var level slog.Level
+// machineFlags gives a command the flags that `wake up` and `wake join` share, and returns how it is to log.
+func machineFlags(cmd *cobra.Command, o *cluster.Options) *cluster.Logging {
+	var logging cluster.Logging
 	flags := cmd.Flags()
 	flags.StringVar(&o.DataDir, "data-dir", o.DataDir, "where this machine keeps its keys and images, and a server the log")
 	flags.StringVar(&o.AdvertiseAddress, "advertise-address", "", "IPv4 address at which others reach this machine (default: that of the default route)")
@@ -45,6 +45,7 @@ func machineFlags(cmd *cobra.Command, o *cluster.Options) *slog.Level {
 	flags.DurationVar(&o.NodeGrace, "node-grace", o.NodeGrace, "how long a node may be silent before this server, when it leads, counts it as lost; 0 means for ever")
 	flags.StringVar(&o.ContainerdAddress, "containerd-address", "", "socket of a running containerd (default: run a private one)")
 	flags.StringArrayVar(&o.RegistryMirrors, "registry-mirror", nil, "`REGISTRY=URL` to try before the registry itself; repeatable")
-	flags.TextVar(&level, "log-level", slog.LevelInfo, "`level` of Wake's own messages: debug, info, warn or error")
-	return &level
+	flags.TextVar(&logging.Level, "log-level", slog.LevelInfo, "`level` of Wake's own messages: debug, info, warn or error")
+	flags.TextVar(&logging.Format, "log-format", cluster.TextLogs, "`format` of those messages: text or json")
+	return &logging
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"strings"
@@ -9,9 +10,39 @@ import (
 	"k8s.io/klog/v2"
 )
 
+// Logging says which messages are written, and how.
+type Logging struct {
+	Level  slog.Level
+	Format LogFormat
+}
+
+// LogFormat is how a message is written. Either way it takes one line.
+type LogFormat string
+
+// The formats.
+const (
+	TextLogs LogFormat = "text"
+	JSONLogs LogFormat = "json"
+)
+
+// MarshalText implements encoding.TextMarshaler.
+func (f LogFormat) MarshalText() ([]byte, error) { return []byte(f), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (f *LogFormat) UnmarshalText(text []byte) error {
+	if *f = LogFormat(text); *f != TextLogs && *f != JSONLogs {
+		return fmt.Errorf("the formats are %s and %s", TextLogs, JSONLogs)
+	}
+	return nil
+}
+
 // LogTo sends the process's own messages, and its libraries', to out.
-func LogTo(out io.Writer, level slog.Level) {
-	handler := slog.NewTextHandler(out, &slog.HandlerOptions{Level: level})
+func LogTo(out io.Writer, logging Logging) {
+	options := &slog.HandlerOptions{Level: logging.Level}
+	var handler slog.Handler = slog.NewTextHandler(out, options)
+	if logging.Format == JSONLogs {
+		handler = slog.NewJSONHandler(out, options)
+	}
 	slog.SetDefault(slog.New(handler))
 	klog.SetSlogLogger(slog.New(demoting{handler}))
 }
