@@ -5,6 +5,8 @@ WAKE_KUBECONFIG ?= $(HOME)/.wake/kubeconfig
 # More flags for "wake up", as in: make up WAKE_FLAGS="--pod-cidr 10.42.0.0/16"
 WAKE_FLAGS ?=
 PREFIX ?= /usr/local
+# What "make package" builds for.
+ARCHES ?= amd64 arm64
 CACHE_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wake
 
 LINTER_VERSION := v2.15.0
@@ -21,7 +23,7 @@ export DATA_DIR WAKE_KUBECONFIG WAKE_FLAGS
 export CGO_ENABLED := 0
 export PATH := $(PATH):/usr/local/go/bin:/usr/local/sbin:/usr/sbin:/sbin
 
-.PHONY: build deps up down install test lint bench help
+.PHONY: build deps up down install package test lint bench help
 .NOTPARALLEL:
 
 build: ## Build bin/wake, one static binary
@@ -40,8 +42,15 @@ down: ## Stop the cluster and remove its containers, links, rules and mounts; ke
 install: build ## Copy the binary to PREFIX/bin
 	@ops/scripts/install "$(DESTDIR)$(PREFIX)/bin"
 
+package: ## Build a .deb and a tarball for each of ARCHES, in bin/packages
+	@ops/scripts/deps build package
+	for arch in $(ARCHES); do \
+		GOOS=linux GOARCH=$$arch go build -ldflags "$(LINK_FLAGS)" -o bin/$$arch/wake ./cmd/wake && \
+		ops/scripts/package bin/$$arch/wake $$arch bin/packages deb tar || exit; \
+	done
+
 test: build ## Run every test; those that need root run in namespaces of their own
-	@ops/scripts/deps run test
+	@ops/scripts/deps run test package
 	test -x "$(NATS_CLI_DIR)/nats" || GOBIN="$(NATS_CLI_DIR)" go install github.com/nats-io/natscli/nats@$(NATS_CLI_VERSION)
 	WAKE_BINARY="$(CURDIR)/bin/wake" NATS_BINARY="$(NATS_CLI_DIR)/nats" go test -count=1 -timeout=20m -exec "'$(CURDIR)/ops/scripts/as-root'" ./...
 	CGO_ENABLED=1 go test -count=1 -timeout=20m -race $(RACE_PACKAGES)

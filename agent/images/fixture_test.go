@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -61,7 +62,7 @@ func newStore(t *testing.T, mirrors ...*registry) *Store {
 // build makes an image that differs from those of other versions in every blob.
 func build(t *testing.T, version string) *ociimage.Image {
 	t.Helper()
-	image, err := ociimage.Build(ocispec.ImageConfig{Cmd: []string{version}}, []ociimage.File{{Path: "version", Content: []byte(version)}})
+	image, err := ociimage.Build(runtime.GOARCH, ocispec.ImageConfig{Cmd: []string{version}}, []ociimage.File{{Path: "version", Content: []byte(version)}})
 	must(t, err)
 	return image
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
@@ -29,7 +30,12 @@ var Manifest string
 // WriteArchive compiles the program and writes its image as an OCI archive, for "wake image import".
 // It needs the go command, and a working directory inside Wake's source.
 func WriteArchive(ctx context.Context, w io.Writer) error {
-	program, err := compile(ctx)
+	return WriteArchiveFor(ctx, runtime.GOARCH, w)
+}
+
+// WriteArchiveFor is WriteArchive for any architecture.
+func WriteArchiveFor(ctx context.Context, arch string, w io.Writer) error {
+	program, err := compile(ctx, arch)
 	if err != nil {
 		return fmt.Errorf("building the program of %s: %w", Image, err)
 	}
@@ -38,7 +44,7 @@ func WriteArchive(ctx context.Context, w io.Writer) error {
 		Env:          []string{"PATH=/"},
 		ExposedPorts: map[string]struct{}{"8080/tcp": {}, "8080/udp": {}},
 	}
-	image, err := ociimage.Build(config, []ociimage.File{
+	image, err := ociimage.Build(arch, config, []ociimage.File{
 		{Path: "hello", Mode: 0o755, Content: program},
 		{Path: "tmp/", Mode: 0o1777},
 	})
@@ -51,7 +57,7 @@ func WriteArchive(ctx context.Context, w io.Writer) error {
 	return nil
 }
 
-func compile(ctx context.Context) ([]byte, error) {
+func compile(ctx context.Context, arch string) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "hello")
 	if err != nil {
 		return nil, err
@@ -59,7 +65,7 @@ func compile(ctx context.Context) ([]byte, error) {
 	defer func() { _ = os.RemoveAll(dir) }()
 	program := filepath.Join(dir, "hello")
 	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program, "wake/ops/example/hello")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
 	if output, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%w: %s", err, output)
 	}

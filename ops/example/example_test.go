@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -28,7 +29,7 @@ func TestTheManifestRunsTheImage(t *testing.T) {
 }
 
 func TestTheProgramServesUntilItIsStopped(t *testing.T) {
-	program, err := compile(t.Context())
+	program, err := compile(t.Context(), runtime.GOARCH)
 	must(t, err)
 	hello := filepath.Join(t.TempDir(), "hello")
 	must(t, os.WriteFile(hello, program, 0o755))

@@ -5,14 +5,18 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
+	"runtime"
 
 	"wake/ops/example"
 )
 
 func main() {
-	if err := example.WriteArchive(context.Background(), os.Stdout); err != nil {
+	arch := flag.String("arch", runtime.GOARCH, "the image's architecture")
+	flag.Parse()
+	if err := example.WriteArchiveFor(context.Background(), *arch, os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -10,7 +10,6 @@ import (
 	"io"
 	"maps"
 	"path"
-	"runtime"
 	"slices"
 
 	"github.com/opencontainers/go-digest"
@@ -34,7 +33,7 @@ type Image struct {
 var schema = specs.Versioned{SchemaVersion: 2}
 
 // Build makes an image of some files.
-func Build(config ocispec.ImageConfig, files []File) (*Image, error) {
+func Build(arch string, config ocispec.ImageConfig, files []File) (*Image, error) {
 	var layer bytes.Buffer
 	if err := WriteTar(&layer, files); err != nil {
 		return nil, err
@@ -42,7 +41,7 @@ func Build(config ocispec.ImageConfig, files []File) (*Image, error) {
 	image := &Image{Blobs: map[digest.Digest][]byte{}}
 	image.Layer = image.add(ocispec.MediaTypeImageLayer, layer.Bytes())
 	encoded, err := json.Marshal(ocispec.Image{
-		Platform: ocispec.Platform{OS: "linux", Architecture: runtime.GOARCH},
+		Platform: ocispec.Platform{OS: "linux", Architecture: arch},
 		Config:   config,
 		RootFS:   ocispec.RootFS{Type: "layers", DiffIDs: []digest.Digest{image.Layer.Digest}},
 	})
