@@ -153,6 +153,7 @@ func (l *Log) Read(ctx context.Context, seq event.Seq) (*Message, error) {
 // So the same bytes are sent until the first event's place is filled, and the hash of what fills it decides.
 func (l *Log) append(ctx context.Context, batch []*Message) error {
 	began := time.Now()
+	defer func() { AppendSeconds.Observe(time.Since(began).Seconds()) }()
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
 		err := l.publish(ctx, batch)
 		if err == nil {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"wake/events"
+	"wake/ops/metrics"
 	"wake/ops/pki"
 	"wake/reactors/apiserver"
 	"wake/reactors/apiserver/deputy"
@@ -78,7 +79,7 @@ func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Brok
 	api, err := apiserver.New(apiserver.Config{
 		Store: st, Catalog: schemas.Builtin, Address: s.api.String(), Version: Version,
 		ClientCAs: s.keys.Pool(), TokenKey: s.keys.Token, ServiceCIDR: s.node.ServiceCIDR, DialNode: nodes.Dial,
-		Ready: readiness(st),
+		Ready: readiness(st), Metrics: metrics.Handler(st, Version),
 	})
 	if err != nil {
 		return err

@@ -61,6 +61,9 @@ func (s *Server) addDocuments(a *api, served []resources.Resource) (err error) {
 	}
 	maps.Copy(a.documents, schemas)
 	maps.Copy(a.documents, healthRoutes(s.config.Ready))
+	if s.config.Metrics != nil {
+		a.documents["/metrics"] = s.config.Metrics
+	}
 	a.documents["/version"] = jsonDocument(versionInfo(s.config.Version))
 	a.documents[""] = jsonDocument(metav1.RootPaths{Paths: slices.Sorted(maps.Keys(a.documents))})
 	return nil

@@ -43,6 +43,8 @@ type Config struct {
 	DialNode func(ctx context.Context, node string) (net.Conn, error)
 	// Ready says why the cluster cannot take requests yet, or returns nil.
 	Ready func() error
+	// Metrics, if set, answers /metrics for those who may get that path.
+	Metrics http.Handler
 }
 
 // Server is the API as an http.Handler. It expects TLS that asks for, but does not verify, a client certificate.

@@ -16,6 +16,7 @@ var standardRoles = []*rbacv1.ClusterRole{
 	role("cluster-admin", allow("*", "*", "*"), allowURLs("*", "*")),
 	role("system:discovery", allowURLs("get", "/api /api/* /apis /apis/* /openapi /openapi/* "+publicURLs)),
 	role("system:public-info-viewer", allowURLs("get", publicURLs)),
+	role("system:monitoring", allowURLs("get", "/healthz /livez /metrics /readyz")),
 	role("system:basic-user",
 		allow("create", "authorization.k8s.io", "selfsubjectaccessreviews selfsubjectrulesreviews"),
 		allow("create", "authentication.k8s.io", "selfsubjectreviews"),
@@ -66,6 +67,7 @@ var standardRoles = []*rbacv1.ClusterRole{
 var standardBindings = []*rbacv1.ClusterRoleBinding{
 	grant("cluster-admin", "system:masters"),
 	grant("system:discovery", "system:authenticated"),
+	grant("system:monitoring", "system:monitoring"),
 	grant("system:basic-user", "system:authenticated"),
 	grant("system:public-info-viewer", "system:authenticated", "system:unauthenticated"),
 }

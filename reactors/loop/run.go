@@ -32,7 +32,7 @@ type Source interface {
 func Run(ctx context.Context, source Source, committer Committer, reactors ...Reactor) {
 	var running sync.WaitGroup
 	for _, reactor := range reactors {
-		r := &runner{Reactor: reactor, source: source, committer: committer, queue: workqueue.NewTypedDelayingQueue[Key]()}
+		r := &runner{Reactor: reactor, source: source, committer: committer, queue: newQueue(ctx, reactor.Name)}
 		for _, key := range r.Initial {
 			r.queue.Add(key)
 		}
