@@ -2,6 +2,8 @@ version: "2"
 
 run:
   timeout: 25m
+  build-tags:
+    - soak
 
 linters:
   default: standard

@@ -23,7 +23,7 @@ export DATA_DIR WAKE_KUBECONFIG WAKE_FLAGS
 export CGO_ENABLED := 0
 export PATH := $(PATH):/usr/local/go/bin:/usr/local/sbin:/usr/sbin:/sbin
 
-.PHONY: build deps up down install package test lint bench help
+.PHONY: build deps up down install package test soak lint bench help
 .NOTPARALLEL:
 
 build: ## Build bin/wake, one static binary
@@ -54,6 +54,12 @@ test: build ## Run every test; those that need root run in namespaces of their o
 	test -x "$(NATS_CLI_DIR)/nats" || GOBIN="$(NATS_CLI_DIR)" go install github.com/nats-io/natscli/nats@$(NATS_CLI_VERSION)
 	WAKE_BINARY="$(CURDIR)/bin/wake" NATS_BINARY="$(NATS_CLI_DIR)/nats" go test -count=1 -timeout=20m -exec "'$(CURDIR)/ops/scripts/as-root'" ./...
 	CGO_ENABLED=1 go test -count=1 -timeout=20m -race $(RACE_PACKAGES)
+
+soak: build ## Run the long tests, which break things on purpose
+	@ops/scripts/deps run test package soak
+	ops/soak/vm/make-image "$(CACHE_DIR)/debian"
+	WAKE_BINARY="$(CURDIR)/bin/wake" WAKE_VM_IMAGE="$(CACHE_DIR)/debian" \
+		go test -tags soak -count=1 -p 1 -v -timeout=2h -exec "'$(CURDIR)/ops/scripts/as-root'" ./ops/soak/...
 
 lint: ## Run go vet and golangci-lint
 	@ops/scripts/deps build
