@@ -32,6 +32,7 @@ func main() {
 	}
 	root.AddCommand(
 		atCommand(),
+		backupCommand(),
 		blameCommand(),
 		diffCommand(),
 		configurable(downCommand(), upCommand(), joinCommand()),

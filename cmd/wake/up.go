@@ -25,6 +25,7 @@ Run the same command at every boot. Pods keep running when it stops; "wake down"
 	flags.StringVar(&o.NATSPort, "nats-port", "", "`PORT` for agents and NATS clients, opened once one needs it, or off (default: --port plus 100)")
 	flags.StringVar(&o.PodCIDR, "pod-cidr", o.PodCIDR, "range of pods' addresses, a /24 for each node")
 	flags.StringVar(&o.ServiceCIDR, "service-cidr", o.ServiceCIDR, "range of Services' addresses")
+	flags.StringVar(&o.Restore, "restore", "", "`FILE` from \"wake backup\" to bring back, unless the data directory was restored from it already")
 	flags.BoolVar(&o.NoAgent, "no-agent", false, "run no pods here, which needs no root")
 	storageFlags(cmd, &o.StorageOptions)
 	cmd.RunE = interruptible(func(ctx context.Context, _ []string) error {

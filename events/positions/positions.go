@@ -70,22 +70,31 @@ func (b *Book) Save(ctx context.Context, reader string, position any) error {
 	return nil
 }
 
-// Prune removes the position of every reader that is not to be kept.
-func (b *Book) Prune(ctx context.Context, keep func(reader string) bool) error {
+// Readers lists those that have a position.
+func (b *Book) Readers(ctx context.Context) (readers []string, err error) {
 	var info *jetstream.StreamInfo
-	err := stream.Patiently(ctx, func(ctx context.Context) (err error) {
+	err = stream.Patiently(ctx, func(ctx context.Context) (err error) {
 		info, err = b.stream.Info(ctx, jetstream.WithSubjectFilter(subjectPrefix+"*"))
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("listing positions: %w", err)
+		return nil, fmt.Errorf("listing positions: %w", err)
 	}
 	for subject := range info.State.Subjects {
-		if reader := strings.TrimPrefix(subject, subjectPrefix); !keep(reader) {
-			if err := b.stream.Purge(ctx, jetstream.WithPurgeSubject(subject)); err != nil {
+		readers = append(readers, strings.TrimPrefix(subject, subjectPrefix))
+	}
+	return readers, nil
+}
+
+// Prune removes the position of every reader that is not to be kept.
+func (b *Book) Prune(ctx context.Context, keep func(reader string) bool) error {
+	readers, err := b.Readers(ctx)
+	for _, reader := range readers {
+		if !keep(reader) {
+			if err := b.stream.Purge(ctx, jetstream.WithPurgeSubject(subjectPrefix+reader)); err != nil {
 				return fmt.Errorf("removing the position of %s: %w", reader, err)
 			}
 		}
 	}
-	return nil
+	return err
 }

@@ -36,6 +36,7 @@ type Options struct {
 	NoAgent              bool
 	ContainerdAddress    string
 	RegistryMirrors      []string
+	Restore              string
 	StorageOptions
 	// StandIns has no flag. They are reactors that play the agents' part, in tests and benchmarks.
 	StandIns []loop.Reactor
@@ -59,6 +60,7 @@ func DefaultDataDir() string {
 // config is the options, checked and completed.
 type config struct {
 	dataDir, kubeconfig string
+	backup              string // the file to restore, if any
 	api                 netip.AddrPort
 	natsPort            uint16 // 0 if it is off
 	nodeGrace           time.Duration
@@ -85,6 +87,10 @@ func (o Options) resolve() (config, error) {
 	c.node.Dir = filepath.Join(c.dataDir, agentDir)
 	c.kubeconfig = cmp.Or(o.Kubeconfig, filepath.Join(c.dataDir, kubeconfigFile))
 	c.storage = o.StorageOptions.resolve(c.dataDir, check)
+	if o.Restore != "" {
+		c.backup, err = filepath.Abs(o.Restore)
+		check("restore", err)
+	}
 
 	c.node.NodeIP, err = parseAddress(o.AdvertiseAddress)
 	check("advertise-address", err)

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"wake/events"
+	"wake/ops/backup"
 	"wake/ops/metrics"
 	"wake/ops/pki"
 	"wake/reactors/apiserver"
@@ -91,6 +92,7 @@ func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Brok
 	api.Mount(past.Routes())
 	api.Mount(writes.Routes())
 	api.Handle(report.ImagesRoute, nodes.Images(api.Authorizer()))
+	api.Handle(report.BackupRoute, backup.Handler(api.Authorizer(), broker, s.describe))
 	subscriptions := s.subscriptions(st, broker, api.Authorizer())
 	for route, handler := range subscriptions.Routes() {
 		api.Handle(route, handler)

@@ -26,6 +26,9 @@ func Up(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
+	if err := c.restore(ctx); err != nil {
+		return unlessStopped(ctx, err)
+	}
 	release, err := c.claimMachine()
 	if err != nil {
 		return err

@@ -3,10 +3,13 @@ package durable
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 )
 
 // WriteFile replaces a file.
@@ -36,6 +39,9 @@ func WriteDir(path string, files map[string][]byte) error {
 		return err
 	}
 	for name, content := range files {
+		if !filepath.IsLocal(name) {
+			return errors.Join(fmt.Errorf("%q cannot name a file in %s", name, path), os.RemoveAll(temp))
+		}
 		if err := WriteFile(filepath.Join(temp, name), content); err != nil {
 			return errors.Join(err, os.RemoveAll(temp))
 		}
@@ -43,11 +49,31 @@ func WriteDir(path string, files map[string][]byte) error {
 	return publish(temp, path)
 }
 
+// ReadDir is the inverse of WriteDir.
+func ReadDir(path string) (map[string][]byte, error) {
+	entries, err := os.ReadDir(path)
+	files := map[string][]byte{}
+	for _, entry := range entries {
+		if err == nil && !entry.IsDir() {
+			files[entry.Name()], err = os.ReadFile(filepath.Join(path, entry.Name()))
+		}
+	}
+	return files, err
+}
+
 func publish(temp, path string) error {
-	if err := os.Rename(temp, path); err != nil {
+	if err := Rename(temp, path); err != nil {
 		return errors.Join(err, os.RemoveAll(temp))
 	}
-	return syncParent(path)
+	return nil
+}
+
+// Rename moves a file or a folder.
+func Rename(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	return syncParent(to)
 }
 
 // MakeDir makes a folder, and those above it, unless they are there.
@@ -70,4 +96,13 @@ func syncParent(path string) error {
 		return err
 	}
 	return errors.Join(parent.Sync(), parent.Close())
+}
+
+// SyncFilesystem makes durable all that anyone has written to the filesystem that holds path.
+func SyncFilesystem(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.NewSyscallError("syncfs", unix.Syncfs(int(file.Fd()))), file.Close())
 }

@@ -106,6 +106,7 @@ func (r *resource) GetList(ctx context.Context, key string, opts storage.ListOpt
 	if err != nil {
 		return err
 	}
+	r.rememberList(moment.Seq)
 	opts.Predicate.SetShardInfoOnList(list)
 	return r.Versioner().UpdateList(list, uint64(moment.Seq), token, remaining)
 }

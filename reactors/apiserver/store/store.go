@@ -16,6 +16,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/storage"
+	"k8s.io/utils/lru"
 
 	"wake/events"
 	"wake/events/seal"
@@ -41,6 +42,7 @@ type Store struct {
 	now       func() time.Time
 
 	auditing sync.Mutex
+	listings *lru.Cache
 
 	watchers sync.WaitGroup
 	closing  context.Context
@@ -65,6 +67,7 @@ type sealer interface {
 
 func newStore(log *events.Log, projection *projections.Projection, sequencer *events.Sequencer, vault *seal.Vault) *Store {
 	s := &Store{BookmarkEvery: time.Minute, log: log, projection: projection, present: projection, sequencer: sequencer, vault: vault, now: time.Now}
+	s.listings = lru.New(rememberedLists)
 	s.closing, s.close = context.WithCancel(context.Background())
 	return s
 }

@@ -39,6 +39,8 @@ func (r *resource) Watch(ctx context.Context, key string, opts storage.ListOptio
 		}
 	} else if after == 0 {
 		w.after = r.head(ctx)
+	} else if err := r.resumable(ctx, after); err != nil {
+		return nil, err
 	}
 	ctx, w.stop = context.WithCancel(ctx)
 	r.watchers.Go(func() { w.run(ctx) })
