@@ -3,7 +3,6 @@ package events
 import (
 	"context"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"wake/schemas/event"
@@ -16,15 +15,8 @@ var AppendSeconds = prometheus.NewHistogram(prometheus.HistogramOpts{
 	Buckets: prometheus.ExponentialBuckets(0.00025, 2, 17),
 })
 
-// LastSeq asks how far the log reaches.
+// LastSeq is how far this server's copy of the log reaches.
 func (l *Log) LastSeq(ctx context.Context) (event.Seq, error) {
-	js, err := jetstream.New(l.conn)
-	if err != nil {
-		return 0, err
-	}
-	fresh, err := js.Stream(ctx, StreamName) // Info would write to the handle that the log's readers share
-	if err != nil {
-		return 0, err
-	}
-	return event.Seq(fresh.CachedInfo().State.LastSeq), nil
+	state, err := l.state(ctx)
+	return event.Seq(state.last), err
 }

@@ -129,7 +129,7 @@ func readChain(ctx context.Context, conn *nats.Conn, log transfer.Stream, use fu
 }
 
 // destructive events are followed by deletions in the other streams, of what the log before them may need.
-var destructive = map[string]bool{event.TypePrefix + event.SecretForgotten: true}
+var destructive = map[string]bool{event.TypePrefix + event.SecretForgotten: true, event.TypePrefix + event.LogTrimmed: true}
 
 func checkNothingWasDestroyed(ctx context.Context, conn *nats.Conn, after uint64) error {
 	streams, err := transfer.List(ctx, conn)

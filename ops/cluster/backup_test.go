@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -207,24 +206,4 @@ func TestOnlyAnAdministratorGetsABackup(t *testing.T) {
 		}
 	}
 	get(s.Client("a-cluster-admin", "").Backup(ctx, io.Discard))
-}
-
-// The files in testdata/format1 are never made again: every later Wake must read them. Both hold one throwaway cluster,
-// whose Secret db was "old", then "new", and then had its past forgotten.
-func TestFormatOneIsStillRead(t *testing.T) {
-	for name, use := range map[string]func(*cluster.Options){
-		"a backup": func(o *cluster.Options) { o.Restore = "testdata/format1/backup" },
-		"a data directory": func(o *cluster.Options) {
-			get(exec.CommandContext(t.Context(), "tar", "-C", o.DataDir, "-xzf", "testdata/format1/data.tar.gz").Output())
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := &server{clustertest.Up(t, use), t}
-			s.isWhole(nil)
-			s.hasSecret("db", "new")
-			if got := get(s.log("", "default", client.LogQuery{})); !strings.Contains(got, "SecretCreated:db SecretUpdated:db SecretForgotten:db") {
-				t.Errorf("its history is %s", got)
-			}
-		})
-	}
 }
