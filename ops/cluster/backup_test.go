@@ -117,7 +117,7 @@ func TestTheSameCommandRestoresOnce(t *testing.T) {
 		t.Helper()
 		s.Start()
 		get(s.CoreV1().ConfigMaps("default").Get(t.Context(), "since", metav1.GetOptions{}))
-		if got := get(s.log("", "", client.LogQuery{})); strings.Count(got, event.ClusterRestored) != 1 {
+		if got := get(s.log("", "", client.LogQuery{AllNamespaces: true})); strings.Count(got, event.ClusterRestored) != 1 {
 			t.Errorf("the log should have one restore: %s", got)
 		}
 		s.Stop()
