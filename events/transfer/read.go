@@ -87,6 +87,8 @@ const (
 	readAhead = 16 << 20
 	// silence is how long a reader waits before it asks whether anything is still to come.
 	silence = 2 * time.Second
+	// catchUp is the time given to a replica that is behind, before the next try.
+	catchUp = 100 * time.Millisecond
 )
 
 // Read passes to use the messages that follow after, up to s.Last or, in a map, to its present end.
@@ -95,6 +97,41 @@ func Read(ctx context.Context, conn *nats.Conn, s Stream, after uint64, use func
 	if err != nil {
 		return err
 	}
+	for {
+		err := consume(ctx, js, s, after, func(m Message) error {
+			after = m.Seq
+			return use(m)
+		})
+		if err != nil || after >= s.Last || s.IsMap() {
+			return err
+		}
+		// A consumer may be put on a replica that is behind, to which a stream seems to end early.
+		if more, err := hasMore(ctx, js, s, after); !more {
+			return err
+		}
+		time.Sleep(catchUp)
+	}
+}
+
+// hasMore asks the stream whether a message is left after that one, up to s.Last.
+func hasMore(ctx context.Context, js jetstream.JetStream, s Stream, after uint64) (more bool, err error) {
+	source, err := inspect(ctx, js, s.Config.Name)
+	if err != nil {
+		return false, err
+	}
+	err = stream.Patiently(ctx, func(ctx context.Context) error {
+		next, err := source.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(">"))
+		more = err == nil && next.Sequence <= s.Last
+		return err
+	})
+	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+		return false, fmt.Errorf("finding the end of the stream %s: %w", s.Config.Name, err)
+	}
+	return more, nil
+}
+
+// consume is Read as far as one replica has the stream.
+func consume(ctx context.Context, js jetstream.JetStream, s Stream, after uint64, use func(Message) error) error {
 	consumer, err := js.CreateConsumer(ctx, s.Config.Name, jetstream.ConsumerConfig{
 		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
 		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: 10 * time.Minute,

@@ -102,3 +102,21 @@ func TestALogWithAGapIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// A stream that gets the rest of its messages only once a reader is at its end stands in for a replica that is behind.
+func TestAReadGoesOnIfItsConsumerEndsEarly(t *testing.T) {
+	ctx, conn := t.Context(), connect(t)
+	js := must(jetstream.New(conn))
+	keys := transfer.Stream{Config: jetstream.StreamConfig{Name: "KEYS", Subjects: []string{"key"}}, First: 1, Last: 3}
+	must(js.CreateStream(ctx, keys.Config))
+	must(js.Publish(ctx, "key", nil))
+	var got []uint64
+	check(transfer.Read(ctx, conn, keys, 0, func(m transfer.Message) error {
+		got = append(got, m.Seq)
+		_, err := js.Publish(ctx, "key", nil)
+		return err
+	}))
+	if !slices.Equal(got, []uint64{1, 2, 3}) {
+		t.Errorf("it read %v", got)
+	}
+}
