@@ -11,16 +11,19 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/storage"
 
 	"wake/events"
 	"wake/events/positions"
 	"wake/events/seal"
+	"wake/ops/retention"
 	"wake/reactors/apiserver/store"
 	"wake/schemas"
 	"wake/schemas/core"
@@ -143,6 +146,26 @@ func TestABackupFailsIfAKeyThatItNeedsIsDestroyedMeanwhile(t *testing.T) {
 	})
 }
 
+func TestABackupFailsIfItsCheckpointMayHaveBeenReplaced(t *testing.T) {
+	run(t, configOf(t, "n1"), func(r running) {
+		r.createSecret("s")
+		began := uint64(r.View().Seq())
+		ctx, stop := context.WithCancel(r.ctx)
+		var trimming sync.WaitGroup
+		defer trimming.Wait()
+		defer stop()
+		trimmer := &retention.Trimmer{Store: r.Store, Policy: get(retention.ParsePolicy("1s")), ArchiveDir: t.TempDir(), Server: "n1"}
+		trimming.Go(func() { trimmer.Run(ctx) })
+		get(0, wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+			trim, err := r.Log().LastTrim(ctx)
+			return trim != nil, err
+		}))
+		if err := checkNothingWasDestroyed(ctx, r.conn, began); err == nil || !strings.Contains(err.Error(), event.LogTrimmed) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
 func TestTheRestoredMachineIsTheOnlyServer(t *testing.T) {
 	var backup []byte
 	run(t, configOf(t, "n1"), func(r running) {
@@ -193,4 +216,16 @@ func TestEveryCutAndEveryChangedByteIsRefused(t *testing.T) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
+}
+
+// The file is never made again, since every later Wake must read it. Its Secret gone was deleted and forgotten.
+func TestFormatOneIsStillRead(t *testing.T) {
+	restored := configOf(t, "n2")
+	get(0, restore(t, get(os.ReadFile("testdata/format1")), restored))
+	run(t, restored, func(r running) {
+		kept := get(r.Get(r.ctx, core.Secrets.Kind, core.Secrets.Subject("a", "kept"))).(*corev1.Secret)
+		if string(kept.Data["k"]) != "v" || r.has(core.Secrets.Kind, "a", "gone") {
+			t.Errorf("it should have only the Secret kept, holding v; that holds %q", kept.Data["k"])
+		}
+	})
 }
