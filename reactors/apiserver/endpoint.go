@@ -82,6 +82,8 @@ func (s *Server) storage(r resources.Resource, collection *registry.Collection, 
 		return collection.Finalizers()
 	case resources.Binding:
 		return collection.Bindings()
+	case resources.Eviction:
+		return collection.Evictions()
 	case resources.Token:
 		return s.tokens
 	case resources.Log:

@@ -10,6 +10,7 @@ import (
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"wake/schemas/apps"
@@ -33,6 +34,7 @@ const (
 const (
 	Attach      = "attach"
 	Binding     = "binding"
+	Eviction    = "eviction"
 	Exec        = "exec"
 	Finalize    = "finalize"
 	Log         = "log"
@@ -121,6 +123,7 @@ func subresources(parent Resource) []Resource {
 	case core.Pods.Kind:
 		add(Attach, v1.WithKind("PodAttachOptions"), Create, Get)
 		add(Binding, v1.WithKind("Binding"), Create)
+		add(Eviction, policyv1.SchemeGroupVersion.WithKind("Eviction"), Create)
 		add(Exec, v1.WithKind("PodExecOptions"), Create, Get)
 		add(Log, parent.GVK, Get)
 		add(PortForward, v1.WithKind("PodPortForwardOptions"), Create, Get)
