@@ -135,12 +135,12 @@ func (a *agent) serve(ctx context.Context, parts *errgroup.Group) error {
 		peers.Run(ctx, a.link, peers.Config{Name: a.NodeName, IP: a.NodeIP, NodeCIDR: nodeCIDR, PodCIDR: a.PodCIDR, MTU: network.MTU()})
 		return nil
 	})
-	a.servePods(ctx, parts, self, network)
+	a.servePods(ctx, parts, registrar, self, network)
 	registrar.NetworkReady()
 	return nil
 }
 
-func (a *agent) servePods(ctx context.Context, parts *errgroup.Group, self *corev1.Node, network *podnet.Network) {
+func (a *agent) servePods(ctx context.Context, parts *errgroup.Group, registrar *node.Registrar, self *corev1.Node, network *podnet.Network) {
 	clusterDNS := core.DNSServiceIP(a.ServiceCIDR)
 	store := images.New(a.runtime.Client(), images.Config{Mirrors: a.Mirrors, Snapshotter: a.runtime.Snapshotter(), Root: a.Dir})
 	supervisor := pods.New(pods.Config{
@@ -156,4 +156,17 @@ func (a *agent) servePods(ctx context.Context, parts *errgroup.Group, self *core
 	parts.Go(func() error { return server.Serve(ctx, a.link.Listener()) })
 	parts.Go(func() error { store.Collect(ctx); return nil })
 	parts.Go(func() error { a.logs.Prune(ctx); return nil })
+
+	evict := func(resource corev1.ResourceName) node.Remedy {
+		return func(ctx context.Context) bool { return supervisor.Evict(ctx, resource) }
+	}
+	collect := func(ctx context.Context) bool { store.CollectNow(ctx); return false }
+	parts.Go(func() error {
+		registrar.Guard(ctx, corev1.NodeMemoryPressure, evict(corev1.ResourceMemory))
+		return nil
+	})
+	parts.Go(func() error {
+		registrar.Guard(ctx, corev1.NodeDiskPressure, collect, evict(corev1.ResourceEphemeralStorage))
+		return nil
+	})
 }

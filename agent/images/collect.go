@@ -25,14 +25,19 @@ func (s *Store) Collect(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+			s.CollectNow(ctx)
 		}
-		space, err := measure(s.config.Root)
-		if err == nil {
-			err = s.collect(ctx, space.excess(), time.Now())
-		}
-		if err != nil && ctx.Err() == nil {
-			slog.WarnContext(ctx, "cannot collect unused images", "error", err)
-		}
+	}
+}
+
+// CollectNow is one round of Collect.
+func (s *Store) CollectNow(ctx context.Context) {
+	space, err := measure(s.config.Root)
+	if err == nil {
+		err = s.collect(ctx, space.excess(), time.Now())
+	}
+	if err != nil && ctx.Err() == nil {
+		slog.WarnContext(ctx, "cannot collect unused images", "error", err)
 	}
 }
 

@@ -19,18 +19,13 @@ import (
 // MaxPods is how many pods a node takes.
 const MaxPods = 110
 
-// A node with less than this left is under pressure. It stays so until it has twice as much, so that it does not flap.
-const (
-	minFreeMemory = 100 << 20
-	minFreeDisk   = 256 << 20
-	minFreePIDs   = 500
-)
-
 // self is all that a node knows of itself.
 type self struct {
 	Config
 	gauges
 	info corev1.NodeSystemInfo
+	// lately reports whether a kind of pressure was found a short while ago.
+	lately func(corev1.NodeConditionType) bool
 	// ready means that the pod network is up, on podCIDR.
 	ready   bool
 	podCIDR string
@@ -50,13 +45,21 @@ func (s self) decide(entry view.Entry[*corev1.Node], now time.Time) (changes []l
 	if next.Labels = merged(old.Labels, s.labels()); !maps.Equal(next.Labels, old.Labels) {
 		changes = append(changes, loop.UpdateMetadata(core.Nodes.Kind, next).Because("the agent restored the node's standard labels"))
 	}
-	if s.describe(&next.Status, now); equality.Semantic.DeepEqual(&next.Status, &old.Status) {
+	if s.describe(next, now); equality.Semantic.DeepEqual(&next.Status, &old.Status) {
 		return changes
 	}
 	change := loop.UpdateStatus(core.Nodes, next).Because("the machine has changed")
+	for _, p := range s.pressures() {
+		if was, is := core.NodeCondition(old, p.conditionType), core.NodeCondition(next, p.conditionType); was != nil && was.Status != is.Status {
+			change = change.Because("%s", is.Message)
+		}
+	}
 	if !core.NodeReady(old) {
 		change = change.As(event.NodeReady).CausedBy(max(entry.Marks.Ready, entry.Marks.Spec)).Because("its runtime and pod network are up").
 			Noticing(event.Notice{Reason: "NodeReady", Message: "Node " + s.Name + " status is now: NodeReady"})
+	}
+	if core.NodeUnreachable(old) {
+		change = change.CausedBy(entry.Marks.Ready).Because("its agent is back")
 	}
 	return append(changes, change)
 }
@@ -67,7 +70,7 @@ func (s self) register(now time.Time) loop.Change {
 	if s.podCIDR != "" {
 		node.Spec.PodCIDR, node.Spec.PodCIDRs = s.podCIDR, []string{s.podCIDR}
 	}
-	s.describe(&node.Status, now)
+	s.describe(node, now)
 	return loop.Create(core.Nodes, node).Because("the agent registered its machine")
 }
 
@@ -86,7 +89,8 @@ func merged[M ~map[K]V, K comparable, V any](base, over M) M {
 }
 
 // describe keeps what others have added: conditions, and extended resources, which become allocatable.
-func (s self) describe(status *corev1.NodeStatus, now time.Time) {
+func (s self) describe(node *corev1.Node, now time.Time) {
+	status := &node.Status
 	status.Capacity = merged(status.Capacity, corev1.ResourceList{
 		corev1.ResourceCPU:              *resource.NewQuantity(s.cpus, resource.DecimalSI),
 		corev1.ResourceMemory:           *resource.NewQuantity(s.memory, resource.BinarySI),
@@ -98,36 +102,15 @@ func (s self) describe(status *corev1.NodeStatus, now time.Time) {
 	})
 	status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: s.IP.String()}, {Type: corev1.NodeHostName, Address: s.Name}}
 	status.NodeInfo = s.info
-	for _, p := range []pressure{
-		{corev1.NodeMemoryPressure, "memory", "KubeletHasSufficientMemory", "KubeletHasInsufficientMemory", s.freeMemory, minFreeMemory},
-		{corev1.NodeDiskPressure, "disk space", "KubeletHasNoDiskPressure", "KubeletHasDiskPressure", s.freeDisk, minFreeDisk},
-		{corev1.NodePIDPressure, "process ids", "KubeletHasSufficientPID", "KubeletHasInsufficientPID", s.freePIDs, minFreePIDs},
-	} {
-		setCondition(status, p.condition(status), now)
+	for _, p := range s.pressures() {
+		reported := core.NodeIs(node, p.conditionType, corev1.ConditionTrue)
+		setCondition(status, p.condition(reported, s.lately(p.conditionType)), now)
 	}
 	ready := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: "the agent can run pods"}
 	if !s.ready {
 		ready.Status, ready.Reason, ready.Message = corev1.ConditionFalse, "KubeletNotReady", "the pod network is not set up yet"
 	}
 	setCondition(status, ready, now)
-}
-
-type pressure struct {
-	conditionType    corev1.NodeConditionType
-	what, fine, lack string
-	free, least      int64
-}
-
-func (p pressure) condition(status *corev1.NodeStatus) corev1.NodeCondition {
-	if slices.ContainsFunc(status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == p.conditionType && c.Status == corev1.ConditionTrue
-	}) {
-		p.least *= 2
-	}
-	if p.free < p.least {
-		return corev1.NodeCondition{Type: p.conditionType, Status: corev1.ConditionTrue, Reason: p.lack, Message: "the node is running out of " + p.what}
-	}
-	return corev1.NodeCondition{Type: p.conditionType, Status: corev1.ConditionFalse, Reason: p.fine, Message: "the node has enough " + p.what}
 }
 
 // setCondition stamps a condition only when it changes.

@@ -21,7 +21,9 @@ func TestANodeWritesOnlyWhatChanges(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := self{Config: Config{Name: "n1", IP: netip.MustParseAddr("192.0.2.1"), Taints: []corev1.Taint{{Key: "gpu", Effect: "NoSchedule"}}}, gauges: measured}
-	s.freeMemory, s.freeDisk, s.freePIDs = 1<<30, 1<<30, 1<<20
+	s.freeMemory, s.disk, s.freeDisk, s.freePIDs = 1<<30, 2<<30, 1<<30, 1<<20
+	var evicted bool
+	s.lately = func(c corev1.NodeConditionType) bool { return evicted && c == corev1.NodeDiskPressure }
 	current := func(v *view.View) view.Entry[*corev1.Node] {
 		entry, _ := view.Get(v, core.Nodes, "", "n1")
 		return entry
@@ -50,7 +52,8 @@ func TestANodeWritesOnlyWhatChanges(t *testing.T) {
 		{"and has its network again", func() { s.ready = true }, "", core.NodeReady},
 		{"the disk fills", func() { s.freeDisk = minFreeDisk - 1 }, "NodeUpdated", underDiskPressure},
 		{"a little is freed", func() { s.freeDisk = minFreeDisk + 1 }, "", underDiskPressure},
-		{"much is freed", func() { s.freeDisk = 1 << 30 }, "NodeUpdated", func(n *corev1.Node) bool { return !underDiskPressure(n) }},
+		{"an eviction frees much", func() { s.freeDisk, evicted = 1<<30, true }, "", underDiskPressure},
+		{"that is a while ago", func() { evicted = false }, "NodeUpdated", func(n *corev1.Node) bool { return !underDiskPressure(n) }},
 		{
 			"a user adds a resource", func() { edit(func(n *corev1.Node) { n.Status.Capacity[gpu] = resource.MustParse("4") }) },
 			"NodeUpdated", func(n *corev1.Node) bool { return n.Status.Allocatable.Name(gpu, "").Value() == 4 },
@@ -79,10 +82,5 @@ func TestANodeWritesOnlyWhatChanges(t *testing.T) {
 }
 
 func underDiskPressure(node *corev1.Node) bool {
-	for _, c := range node.Status.Conditions {
-		if c.Type == corev1.NodeDiskPressure {
-			return c.Status == corev1.ConditionTrue
-		}
-	}
-	return false
+	return core.NodeIs(node, corev1.NodeDiskPressure, corev1.ConditionTrue)
 }

@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 	corev1 "k8s.io/api/core/v1"
+
+	"wake/agent/cgroup"
 )
 
 // gauges are a machine's sizes, and what is free of them. Memory and disk are in bytes.
@@ -28,9 +30,11 @@ func measure(dir string) (gauges, error) {
 	if err := errors.Join(err, memoryErr, pidsErr); err != nil {
 		return gauges{}, fmt.Errorf("cannot measure the machine: %w", err)
 	}
+	// In a container, the root of the cgroups may have less than the whole machine.
+	own := cgroup.MemoryOf(".")
 	return gauges{
-		cpus: int64(runtime.NumCPU()), memory: int64(system.Totalram) * int64(system.Unit), disk: int64(disk.Blocks) * disk.Bsize,
-		freeMemory: available << 10, freeDisk: int64(disk.Bavail) * disk.Bsize, freePIDs: pids - int64(system.Procs),
+		cpus: int64(runtime.NumCPU()), memory: min(int64(system.Totalram)*int64(system.Unit), own.Limit), disk: int64(disk.Blocks) * disk.Bsize,
+		freeMemory: min(available<<10, own.Limit-own.Used), freeDisk: int64(disk.Bavail) * disk.Bsize, freePIDs: pids - int64(system.Procs),
 	}, nil
 }
 

@@ -1,5 +1,6 @@
 // Package node keeps a machine's Node object: it registers it, again if it is deleted, and reports what changes.
 // Heartbeats are the link's and stay off the log, so a node on which nothing changes writes nothing.
+// It also finds when the machine is running out of memory or disk space.
 package node
 
 import (
@@ -20,8 +21,8 @@ import (
 )
 
 const (
-	// measureEvery is how often the machine is checked for pressure.
-	measureEvery = 15 * time.Second
+	// measureEvery is how often the Node is compared with the machine.
+	measureEvery = 5 * time.Second
 	retryPause   = time.Second
 )
 
@@ -48,6 +49,8 @@ type Registrar struct {
 	config  Config
 	info    corev1.NodeSystemInfo
 	pokes   chan struct{}
+	// lastPressed has, for each type of condition, the time at which Guard last found that pressure.
+	lastPressed sync.Map
 
 	networkReady chan struct{}
 	ranged       chan struct{} // closed once first is set
@@ -120,7 +123,7 @@ func (r *Registrar) Run(ctx context.Context) error {
 }
 
 func (r *Registrar) sync(ctx context.Context) (err error) {
-	self := self{Config: r.config, info: r.info}
+	self := self{Config: r.config, info: r.info, lately: r.lately}
 	if self.gauges, err = measure(r.config.Dir); err != nil {
 		return err
 	}
@@ -134,7 +137,7 @@ func (r *Registrar) sync(ctx context.Context) (err error) {
 		r.once.Do(func() {
 			// Pods are admitted against this, and so it must not lag behind the machine.
 			r.first = entry.Object.DeepCopy()
-			self.describe(&r.first.Status, time.Now())
+			self.describe(r.first, time.Now())
 			close(r.ranged)
 		})
 	}

@@ -1,11 +1,14 @@
 package volumes
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
+	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
@@ -37,6 +40,27 @@ func makeDiskDir(path string, group int) error {
 		return err
 	}
 	return os.Rename(draft, path)
+}
+
+// DiskUsed is how many bytes of the node's disk a pod's emptyDirs take. Unlike the other methods, it may be called at any time.
+func (s *Set) DiskUsed(ctx context.Context, pod *corev1.Pod) (int64, error) {
+	var size int64
+	for _, volume := range pod.Spec.Volumes {
+		if volume.EmptyDir == nil || volume.EmptyDir.Medium != corev1.StorageMediumDefault {
+			continue
+		}
+		// A running pod removes files during the walk, and what is gone takes no space.
+		err := filepath.Walk(s.emptyDir(volume.Name), func(_ string, info fs.FileInfo, err error) error {
+			if err == nil {
+				size += info.Sys().(*syscall.Stat_t).Blocks * 512
+			}
+			return ctx.Err()
+		})
+		if err != nil {
+			return size, err
+		}
+	}
+	return size, nil
 }
 
 // memoryOptions size a tmpfs to the least of its sizeLimit, the pod's memory limit and the node's memory.

@@ -141,7 +141,7 @@ func (p *planner) planDiscards() {
 	needed := map[string]bool{}
 	for _, c := range p.Containers {
 		if run := c.Run; run != nil {
-			needed[run.ID] = run.Exit == nil || run.ExitEvent == 0 && !p.settled()
+			needed[run.ID] = run.Exit == nil || run.ExitEvent == 0 && !p.disposable()
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(p.Held)) {
@@ -151,5 +151,7 @@ func (p *planner) planDiscards() {
 	}
 }
 
-// settled reports whether the pod's status is past changing.
-func (in Input) settled() bool { return in.Gone || core.PodFinished(in.Pod.Object) }
+// disposable reports whether the pod's status is past changing, or its space is needed too badly to wait for that.
+func (p *planner) disposable() bool {
+	return p.Gone || core.PodFinished(p.Pod.Object) || p.Eviction != ""
+}

@@ -122,6 +122,9 @@ func (r *reporter) describeEnd(change loop.Change, next *corev1.Pod) loop.Change
 	if change = change.As(event.PodFailed); next.Status.Phase == corev1.PodSucceeded {
 		change = change.As(event.PodSucceeded)
 	}
+	if r.Eviction != "" {
+		return change.As(event.PodEvicted).CausedBy(0).Because("%s", r.Eviction)
+	}
 	if r.Expired {
 		return change.CausedBy(r.Pod.Marks.Spec).Because("it ran for longer than activeDeadlineSeconds")
 	}
@@ -203,6 +206,9 @@ func (r *reporter) noteOn(run *Run, opening string) event.Seq {
 func (r *reporter) notices(next *corev1.Pod) (notices []event.Notice) {
 	if r.Rejection != nil {
 		return []event.Notice{warning(r.Rejection.Reason, "%s", r.Rejection.Message)}
+	}
+	if next.Status.Reason == reasonEvicted {
+		notices = append(notices, warning(reasonEvicted, "%s", r.Eviction))
 	}
 	if next.Status.Reason == reasonExpired {
 		notices = append(notices, notice(reasonExpired, messageExpired))

@@ -41,7 +41,9 @@ type State struct {
 	// Ending is set once no container will be started again.
 	Ending *Ending
 	// Expired means that activeDeadlineSeconds ended the pod.
-	Expired         bool
+	Expired bool
+	// Eviction is why the node, being short of something, has given the pod up; empty if it has not.
+	Eviction        string
 	Drain, TearDown Job
 
 	// Notes wait to be reported.
@@ -272,4 +274,4 @@ func (s *State) stopped(pod *corev1.Pod) bool {
 }
 
 // Forgettable reports whether the node is finished with the pod.
-func (s *State) Forgettable(in Input) bool { return in.Gone && s.TearDown.Done && len(s.Held) == 0 }
+func (s *State) Forgettable(in Input) bool { return in.Gone && s.Cleared() }

@@ -46,6 +46,10 @@ func (r *reporter) status() corev1.PodStatus {
 	if r.Expired && status.Phase == corev1.PodFailed {
 		status.Reason, status.Message = reasonExpired, messageExpired
 	}
+	if r.Eviction != "" && status.Phase == corev1.PodFailed {
+		status.Reason, status.Message = reasonEvicted, r.Eviction
+		core.Disrupt(&status, pod.Generation, corev1.PodReasonTerminationByKubelet, r.Eviction, stamp(r.Now).Time)
+	}
 	status.HostIP, status.HostIPs = r.HostIP, []corev1.HostIP{{IP: r.HostIP}}
 	if ip := r.Sandbox.IP; ip != "" {
 		status.PodIP, status.PodIPs = ip, []corev1.PodIP{{IP: ip}}
@@ -71,7 +75,7 @@ func (r *reporter) phase() corev1.PodPhase {
 		return !r.anyMember(pod, func(m member) bool { return m.role == mainRole && !test(m) })
 	}
 	switch {
-	case r.stopped(pod) && !r.Expired && allMain(member.succeeded):
+	case r.stopped(pod) && !r.Expired && r.Eviction == "" && allMain(member.succeeded):
 		return corev1.PodSucceeded
 	case r.stopped(pod):
 		return corev1.PodFailed

@@ -36,6 +36,7 @@ func (p *planner) ending() *Ending {
 		return nil
 	case p.Rejection != nil, core.PodFinished(pod):
 		next.Cause = p.Pod.Version
+	case p.Eviction != "":
 	case p.over():
 		m, _ := p.decisive(pod)
 		next.Cause = cmp.Or(m.Run.ExitEvent, m.Run.StartEvent, m.Run.Cause)
@@ -43,6 +44,9 @@ func (p *planner) ending() *Ending {
 		next.Expired, next.Cause = true, p.Pod.Marks.Spec
 	default:
 		return nil
+	}
+	if p.Eviction != "" {
+		next.Grace = 0
 	}
 	next.Deadline = p.Now.Add(next.Grace)
 	if last := p.Ending; last != nil {
@@ -106,7 +110,7 @@ func (p *planner) condemned(m member) *Stop {
 func (p *planner) planEnd() {
 	pod := p.Pod.Object
 	if p.stopped(pod) {
-		if p.settled() && !p.Volumes.Busy && !p.Sandbox.Busy && p.due(p.TearDown) {
+		if p.disposable() && !p.Volumes.Busy && !p.Sandbox.Busy && p.due(p.TearDown) {
 			p.do(Action{Verb: TearDown})
 		}
 		return

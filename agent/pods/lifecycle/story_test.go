@@ -86,6 +86,8 @@ func (n *node) obey(words []string) {
 			err = errors.New(args[2])
 		}
 		n.state.HookRan(n.input(), args[0], lifecycle.Verb(args[1]), err)
+	case "evict":
+		n.state.Eviction = "the node is full"
 	case "routed":
 		n.state.Drain.Finish(n.world.Now, nil)
 	case "crash":

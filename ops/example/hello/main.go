@@ -19,6 +19,7 @@ const usage = `usage: hello [COMMAND]
   env [NAME...]       print those variables' values, or all as NAME=VALUE
   exit CODE [WORD...] print words to standard error, and exit with that code
   fetch URL           print the body of an http:// URL, or the answer from udp://HOST:PORT
+  fill FILE MIB       write that many MiB of zeros to a file
   id                  print the user, the group and the supplementary groups
   lookup NAME         print a name's addresses
   sleep [DURATION]    wait that many seconds, or as in 300ms, or until SIGTERM
@@ -28,7 +29,7 @@ Commands separated by a lone "--" run in turn, until one fails.`
 
 var commands = map[string]func(ctx context.Context, args []string) error{
 	"serve": serve, "cat": cat, "echo": echo, "env": env, "exit": exit,
-	"fetch": fetch, "id": id, "lookup": lookup, "sleep": sleep, "write": write,
+	"fetch": fetch, "fill": fill, "id": id, "lookup": lookup, "sleep": sleep, "write": write,
 }
 
 func main() {

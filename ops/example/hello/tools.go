@@ -100,6 +100,24 @@ func write(_ context.Context, args []string) error {
 	return os.WriteFile(args[0], []byte(strings.Join(args[1:], " ")), 0o644)
 }
 
+func fill(_ context.Context, args []string) error {
+	if len(args) != 2 {
+		return errArguments
+	}
+	size, err := strconv.Atoi(args[1])
+	if err != nil {
+		return err
+	}
+	file, err := os.Create(args[0])
+	if err != nil {
+		return err
+	}
+	for zeros := make([]byte, 1<<20); size > 0 && err == nil; size-- {
+		_, err = file.Write(zeros)
+	}
+	return errors.Join(err, file.Close())
+}
+
 func lookup(ctx context.Context, args []string) error {
 	if len(args) != 1 {
 		return errArguments
