@@ -11,7 +11,9 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -93,17 +95,49 @@ func (m *Machine) pid() string { return strconv.Itoa(m.init.Process.Pid) }
 
 func namespaceOf(pid, kind string) string { return filepath.Join("/proc", pid, "ns", kind) }
 
-// LimitMemory bounds what all of the machine's processes may use together.
-func (m *Machine) LimitMemory(t testing.TB, bytes int64) {
+// LeaveMemory bounds all of the machine's processes together: to what the kernel cannot take back from them now, and that much more.
+func (m *Machine) LeaveMemory(t testing.TB, bytes int64) {
 	t.Helper()
 	for _, h := range m.hierarchies {
-		for _, control := range []string{"memory.max", "memory.limit_in_bytes"} {
-			if os.WriteFile(filepath.Join(h.parent, m.cgroup, control), []byte(strconv.FormatInt(bytes, 10)), 0) == nil {
-				return
+		dir, control, held := filepath.Join(h.parent, m.cgroup), "memory.limit_in_bytes", []string{"total_rss", "total_shmem"}
+		if h.unified() {
+			control, held = "memory.max", []string{"anon", "shmem"}
+		}
+		stat, err := os.ReadFile(filepath.Join(dir, "memory.stat"))
+		if err != nil {
+			continue
+		}
+		for line := range strings.Lines(string(stat)) {
+			name, number, _ := strings.Cut(strings.TrimSpace(line), " ")
+			if size, err := strconv.ParseInt(number, 10, 64); err == nil && slices.Contains(held, name) {
+				bytes += size
 			}
 		}
+		if err := os.WriteFile(filepath.Join(dir, control), []byte(strconv.FormatInt(bytes, 10)), 0); err != nil {
+			t.Fatal(err)
+		}
+		return
 	}
 	t.Fatal("no cgroup of the machine takes a limit on memory")
+}
+
+// Kill ends the machine's processes that have a name. There must be one.
+func (m *Machine) Kill(t testing.TB, name string) {
+	t.Helper()
+	killed := false
+	names, _ := filepath.Glob(filepath.Join("/proc", m.pid(), "root/proc/[0-9]*/comm")) // only a bad pattern fails
+	for _, path := range names {
+		if found, _ := os.ReadFile(path); string(found) != name+"\n" {
+			continue
+		}
+		// A process's folder is a handle on it, whatever its id is outside the machine.
+		if process, err := os.Open(filepath.Dir(path)); err == nil {
+			killed = errors.Join(unix.PidfdSendSignal(int(process.Fd()), unix.SIGKILL, nil, 0), process.Close()) == nil || killed
+		}
+	}
+	if !killed {
+		t.Fatalf("the machine runs no %s", name)
+	}
 }
 
 // Start is cmd.Start on the machine. The process is the caller's child, to be signalled and waited for as any other.

@@ -50,8 +50,11 @@ func (h *Host) URL() string { return "https://" + h.IP + ":6443" }
 // Network is the host's own, until it is powered off.
 func (h *Host) Network() isolate.Network { return h.machine.Network() }
 
-// LimitMemory gives the host that many bytes, until it is powered off.
-func (h *Host) LimitMemory(bytes int64) { h.machine.LimitMemory(h.site.t, bytes) }
+// LeaveMemory limits the host to what it holds now and that many bytes more, until it is powered off.
+func (h *Host) LeaveMemory(bytes int64) { h.machine.LeaveMemory(h.site.t, bytes) }
+
+// Kill ends the host's processes that have a name. There must be one.
+func (h *Host) Kill(name string) { h.machine.Kill(h.site.t, name) }
 
 // Up starts a cluster on the host, and waits for its API.
 func (h *Host) Up(flags ...string) {

@@ -72,7 +72,7 @@ func (s *Site) plugIn(port string, n isolate.Network, subnet Subnet, number int)
 	s.Router.Run(s.t, fmt.Sprintf("ip link add %s mtu %d master %s up type veth peer name eth0 mtu %[2]d address 02:00:00:00:00:%02[4]x netns %s",
 		port, MTU, subnet, number, n))
 	n.Run(s.t, fmt.Sprintf("ip address add %s.%d/24 dev eth0", subnet, number))
-	n.Run(s.t, "ip link set eth0 up")
+	n.Run(s.t, "ip link set eth0 gso_max_segs 1 up") // otherwise a veth carries many packets as one, past any MTU
 	n.Run(s.t, fmt.Sprintf("ip route add default via %s.254", subnet))
 }
 

@@ -68,6 +68,9 @@ func (w *walk) onNode(p pod) {
 		}
 		w.oldConfiguration(c)
 	}
+	if ready := core.PodCondition(&p.Object.Status, corev1.PodReady); ready != nil && ready.Reason == core.ReasonNodeLost {
+		return // the finding on its node says it all
+	}
 	if !explained && !core.PodReady(p.Object) && !core.PodFinished(p.Object) {
 		w.add(w.blameSource(p, notUp(p)))
 	}

@@ -61,7 +61,7 @@ func keepNodes(in loop.Input, podCIDR netip.Prefix) (d loop.Decision) {
 			}
 			return changes[len(changes)-1].Object.(*corev1.Node)
 		}
-		evicting, again := down.retaint(node(), have.Facts, in.Now)
+		evicting, again := down.retaint(in, node(), have.Facts)
 		if changes = append(changes, evicting...); !again.IsZero() {
 			d.WakeBy(again)
 		}

@@ -62,7 +62,7 @@ func undated(t corev1.Taint) bool {
 }
 
 // retaint keeps the taint that evicts the pods of a node that is down. A time means that it is too early to say.
-func (o outage) retaint(node *corev1.Node, facts *view.Facts, now time.Time) (changes []loop.Change, again time.Time) {
+func (o outage) retaint(in loop.Input, node *corev1.Node, facts *view.Facts) (changes []loop.Change, again time.Time) {
 	key, i := evictionKey(node), slices.IndexFunc(node.Spec.Taints, marksOutage)
 	if key == "" && i < 0 {
 		return nil, again
@@ -80,19 +80,26 @@ func (o outage) retaint(node *corev1.Node, facts *view.Facts, now time.Time) (ch
 	case i >= 0: // the outage is the same, and so is its start
 		next.Spec.Taints = append(next.Spec.Taints, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoExecute, TimeAdded: node.Spec.Taints[i].TimeAdded})
 		change = change.CausedBy(facts.Version).Because("tainted %s:NoExecute: the node is still down", key)
-	case now.Before(o.settled):
+	case in.Now.Before(o.settled):
 		return nil, o.settled
 	case o.widespread():
 		notice := event.Notice{Warning: true, Reason: "EvictionsHeld", Message: "Most nodes are down, so no pod is evicted for that"}
-		if facts.Repeats(notice.Reason, notice.Message, now) {
+		if !hasPods(in.View, node.Name) || facts.Repeats(notice.Reason, notice.Message, in.Now) {
 			return nil, again
 		}
 		change = loop.Note(core.Nodes.Kind, node, notice).CausedBy(o.latest)
 	default:
-		next.Spec.Taints = append(next.Spec.Taints, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoExecute, TimeAdded: stamp(now)})
+		next.Spec.Taints = append(next.Spec.Taints, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoExecute, TimeAdded: stamp(in.Now)})
 		change = change.Because("tainted %s:NoExecute: its pods stay only as long as they tolerate that", key)
 	}
 	return []loop.Change{change}, again
+}
+
+func hasPods(v *view.View, node string) bool {
+	for range view.OnNode(v, core.Pods, node) {
+		return true
+	}
+	return false
 }
 
 // date gives a user's NoExecute taints the time from which tolerations of them count.
