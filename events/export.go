@@ -45,7 +45,7 @@ func ExportLine(m *Message, r Range) ([]byte, error) {
 func ReadExport(file io.Reader, use func(*Message)) error {
 	file, err := uncompressed(file)
 	if err != nil {
-		return err
+		return unreadable(err)
 	}
 	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, MaxMessage)
@@ -57,7 +57,9 @@ func ReadExport(file io.Reader, use func(*Message)) error {
 		if len(line) == 0 {
 			continue
 		}
-		if err := reader.read(line); err != nil {
+		if err := reader.read(line); err != nil && lines.Err() != nil {
+			break // the line is as far as the file could be read
+		} else if err != nil {
 			return fmt.Errorf("line %d: %w", number, err)
 		}
 		use(reader.last)
@@ -66,7 +68,7 @@ func ReadExport(file io.Reader, use func(*Message)) error {
 	case errors.Is(err, bufio.ErrTooLong):
 		return fmt.Errorf("line %d is longer than any event", number+1)
 	case err != nil:
-		return err
+		return unreadable(err)
 	case reader.last == nil:
 		return errors.New("it holds no event")
 	case reader.last.ID != reader.whole.Last:
@@ -74,6 +76,8 @@ func ReadExport(file io.Reader, use func(*Message)) error {
 	}
 	return nil
 }
+
+func unreadable(err error) error { return fmt.Errorf("it is cut short or cannot be read: %w", err) }
 
 func uncompressed(file io.Reader) (io.Reader, error) {
 	const gzipMagic = "\x1f\x8b"

@@ -2,7 +2,9 @@ package events_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -39,6 +41,11 @@ func TestAnExportIsReadAsSavedAndRefusedIfChanged(t *testing.T) {
 	join := func(parts ...[]string) string { return strings.Join(slices.Concat(parts...), "") }
 	whole := join(lines)
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(whole)
+	var archive strings.Builder
+	compressor := gzip.NewWriter(&archive)
+	if _, err := io.WriteString(compressor, whole); err != nil || compressor.Close() != nil {
+		t.Fatal(err)
+	}
 	for name, c := range map[string]struct{ file, want string }{
 		"as written":          {whole, "[1 2 3 4]"},
 		"saved on Windows":    {"\ufeff" + strings.ReplaceAll(whole, "\n", "\r\n\r\n"), "[1 2 3 4]"},
@@ -46,6 +53,9 @@ func TestAnExportIsReadAsSavedAndRefusedIfChanged(t *testing.T) {
 		"with no last break":  {strings.TrimSpace(whole), "[1 2 3 4]"},
 		"a later range":       {join(exported(t, "ada", 3, 4)), "[3 4]"},
 		"two ranges joined":   {join(exported(t, "ada", 1, 2), exported(t, "ada", 3, 4)), "[1 2 3 4]"},
+		"compressed":          {archive.String(), "[1 2 3 4]"},
+		"half an archive":     {archive.String()[:archive.Len()/2], "it is cut short"},
+		"half a gzip header":  {archive.String()[:4], "it is cut short"},
 		"empty":               {"\n", "it holds no event"},
 		"an edited last line": {join(lines[:3]) + strings.Replace(lines[3], "ada", "eve", 1), "line 4: its event has been changed"},
 		"a second actor":      {strings.Replace(whole, `"1-4"}`, `"1-4","actor":"eve"}`, 1), "line 1: something has been added"},

@@ -263,3 +263,28 @@ func TestAMachineComesBackAfterItsJoinWasTrimmed(t *testing.T) {
 	f.boot(n2, "")
 	f.untilLinked("n2")
 }
+
+func TestABackupOfATrimmedClusterRestores(t *testing.T) {
+	old, ctx := up(t), t.Context()
+	old.putSecret("alice", map[string]string{"k": "one"})
+	trimAll(t, old.Server)
+	old.putSecret("alice", map[string]string{"k": "two"})
+	horizon := trimAll(t, old.Server)
+	putConfig(t, old.Server, "paint", "red")
+	before := verified(t, old.Server, nil)
+	path, taken := backUp(t, old.Server)
+	old.Stop()
+
+	s := restoredFrom(t, path)
+	if v := verified(t, s.Server, &before.Hash); v.Problem != "" || v.First != horizon+1 {
+		t.Errorf("the restored cluster gives %+v", v)
+	}
+	s.hasSecret("db", "two")
+	get(s.CoreV1().ConfigMaps("default").Get(ctx, "paint", metav1.GetOptions{}))
+
+	// It trims in its turn, the record of the restore included.
+	trimAll(t, s.Server)
+	s.isWhole(nil)
+	s.hasSecret("db", "two")
+	wantGone(t, "the backup's moment", errorOf(s.Client("", "").Revisit(ctx, taken.Last.String())), "has been trimmed")
+}

@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -9,8 +10,11 @@ import (
 	"wake/schemas/event"
 )
 
-// maxEvents bounds one trim, and with it an archive, and the time for which a projection's readers wait.
-const maxEvents = 100_000
+// These bound one trim, and with it the room that an archive needs before any is freed, and the work that a crash loses.
+const (
+	maxEvents       = 100_000
+	defaultMaxBytes = 64 << 20
+)
 
 // choose picks the events to trim now. If there are none, it says when there will be, as far as that can be known.
 func (t *Trimmer) choose(ctx context.Context, now time.Time) (cut events.Range, due time.Time, err error) {
@@ -24,6 +28,7 @@ func (t *Trimmer) choose(ctx context.Context, now time.Time) (cut events.Range, 
 		return cut, due, err
 	}
 	var last event.Seq
+	taken := 0
 	// worthwhile means that more than records of trims would go. Without it an idle cluster would trim those for ever.
 	worthwhile := false
 	for stored, err := range t.Store.Projection().History(projections.Query{After: start.Seq, Through: start.Seq + maxEvents}) {
@@ -35,10 +40,10 @@ func (t *Trimmer) choose(ctx context.Context, now time.Time) (cut events.Range, 
 				return cut, due, nil
 			}
 			worthwhile = true
-		} else if worthwhile && !t.Policy.drops(now.Sub(stored.Time), size) {
+		} else if worthwhile && (taken >= cmp.Or(t.maxBytes, defaultMaxBytes) || !t.Policy.drops(now.Sub(stored.Time), size)) {
 			break
 		}
-		last, size = stored.Seq, size-min(size, uint64(len(stored.Body)))
+		last, taken, size = stored.Seq, taken+len(stored.Body), size-min(size, uint64(len(stored.Body)))
 	}
 	if !worthwhile {
 		return cut, time.Time{}, nil

@@ -29,6 +29,8 @@ type Trimmer struct {
 	Policy Policy
 	// ArchiveDir is on Server, which is this one.
 	ArchiveDir, Server string
+
+	maxBytes int // of one trim; 0 for the default
 }
 
 // Run trims until ctx ends. A failure costs no history, so it is reported and tried again.

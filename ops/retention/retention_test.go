@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/storage"
 
 	"wake/events"
 	"wake/reactors/apiserver/store"
@@ -73,7 +76,7 @@ func (s *site) settle(size uint64) {
 		defer close(stopped)
 		s.trimmer(Policy{Size: size}).Run(ctx)
 	}()
-	err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, 3*time.Minute, true, func(ctx context.Context) (bool, error) {
 		now, err := s.Log().Size(ctx)
 		return now <= size, err
 	})
@@ -196,4 +199,45 @@ func TestAnAgeTakesOnlyWhatIsOlderAndLeavesAnIdleLogAlone(t *testing.T) {
 		t.Errorf("after %v it takes %v, and is due at %s: %v", cut, again, due, err)
 	}
 	s.check()
+}
+
+func TestABacklogGoesInPartsAndGivesItsRoomBack(t *testing.T) {
+	const each, count = 1_000_000, 20
+	s, random := newSite(t), rand.NewChaCha8([32]byte{})
+	ctx := store.WithOrigin(t.Context(), &store.Origin{Actor: "test"})
+	for range count / 2 {
+		noise := make([]byte, each/4*3) // which base64 makes a third longer
+		_, _ = random.Read(noise)       // it never fails
+		big := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "big"}, BinaryData: map[string][]byte{"k": noise}}
+		maps, key := s.For(core.ConfigMaps.Kind), "/configmaps/default/big"
+		s.must(maps.Create(ctx, key, big, nil, 0))
+		s.must(maps.Delete(ctx, key, &corev1.ConfigMap{}, nil, storage.ValidateAllObjectFunc, nil, storage.DeleteOptions{}))
+	}
+	trimmer := s.trimmer(Policy{Size: leastSize})
+	trimmer.maxBytes = 5 * each
+	cut, _, err := trimmer.choose(ctx, time.Now())
+	if err != nil || cut.Last != 6 { // the first is the election
+		t.Errorf("the first trim takes %v: %v", cut, err)
+	}
+
+	s.settle(leastSize)
+	var used int64
+	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		used = sizeOf(s.dir)
+		return used < count*each/2, nil
+	})
+	if err != nil {
+		t.Errorf("the log and the projections still take %d MiB", used>>20)
+	}
+}
+
+// sizeOf leaves out the files that go while it looks.
+func sizeOf(dir string) (size int64) {
+	_ = filepath.Walk(dir, func(_ string, file fs.FileInfo, err error) error {
+		if err == nil {
+			size += file.Size()
+		}
+		return nil
+	})
+	return size
 }
