@@ -19,6 +19,10 @@ type pod = view.Entry[*corev1.Pod]
 func (w *walk) pod(p pod) {
 	node, bound := view.Get(w.View, core.Nodes, "", p.Object.Spec.NodeName)
 	if bound && !core.PodFinished(p.Object) {
+		if p.Marks.Deleting != 0 && core.NodeUnreachable(node.Object) {
+			w.add(abandoned(p))
+			return
+		}
 		w.nodeDown(node)
 	}
 	switch {

@@ -164,6 +164,9 @@ func TestASlowDeletionIsTracedToSIGTERMAndThenToTheNode(t *testing.T) {
 	w.want(subject, `warning Terminating x1: container main has not exited on SIGTERM, .* 30s ends => .*PID 1.*`)
 	w.Advance(time.Minute)
 	w.want(subject, `stuck Terminating x1: .*node n1 has not said that it stopped => .*--force.*`)
+	lost := corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}}
+	w.Put(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n1"}, Status: lost})
+	w.want(subject, `warning Terminating x1: its node n1 is lost, .* => .*wake node remove n1.*`)
 
 	for exit, ignored := range map[corev1.ContainerStateTerminated]bool{
 		{Reason: "Error", ExitCode: 137, FinishedAt: metav1.NewTime(w.Now)}:                   true,

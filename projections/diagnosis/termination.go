@@ -56,6 +56,15 @@ func (w *walk) terminating(p pod) {
 	w.add(f)
 }
 
+// abandoned explains a deleted pod on a lost node. It is only a warning, since its controller does not wait for it.
+func abandoned(p pod) report.Finding {
+	f, node := stuck(p, report.StageTerminating), p.Object.Spec.NodeName
+	f.Severity, f.Evidence, f.Since = report.SeverityWarning, p.Marks.Deleting, deletionAsked(p.Object)
+	f.Cause = fmt.Sprintf("its node %s is lost, and so cannot say that it has stopped", node)
+	f.Next = "bring the node back or, if the machine is off for good, `wake node remove " + node + "`"
+	return f
+}
+
 func (c container) unlessHooked() string {
 	if c.spec.Lifecycle != nil && c.spec.Lifecycle.PreStop != nil {
 		return " (which waits for its preStop hook)"
