@@ -132,15 +132,21 @@ func (a *agent) serve(ctx context.Context, parts *errgroup.Group) error {
 		return err
 	}
 	parts.Go(func() error {
-		peers.Run(ctx, a.link, peers.Config{Name: a.NodeName, IP: a.NodeIP, NodeCIDR: nodeCIDR, PodCIDR: a.PodCIDR, MTU: network.MTU()})
+		peers.Run(ctx, a.link, func() peers.Config {
+			nodeCIDR, mtu := network.Current()
+			return peers.Config{Name: a.NodeName, IP: a.NodeIP, NodeCIDR: nodeCIDR, PodCIDR: a.PodCIDR, MTU: mtu}
+		})
 		return nil
 	})
-	a.servePods(ctx, parts, registrar, self, network)
-	registrar.NetworkReady()
+	supervisor := a.servePods(ctx, parts, registrar, self, network)
+	registrar.NetworkReady(func(ctx context.Context, nodeCIDR netip.Prefix) error {
+		defer supervisor.EvictOutside(nodeCIDR)
+		return network.Move(ctx, nodeCIDR)
+	})
 	return nil
 }
 
-func (a *agent) servePods(ctx context.Context, parts *errgroup.Group, registrar *node.Registrar, self *corev1.Node, network *podnet.Network) {
+func (a *agent) servePods(ctx context.Context, parts *errgroup.Group, registrar *node.Registrar, self *corev1.Node, network *podnet.Network) *pods.Supervisor {
 	clusterDNS := core.DNSServiceIP(a.ServiceCIDR)
 	store := images.New(a.runtime.Client(), images.Config{Mirrors: a.Mirrors, Snapshotter: a.runtime.Snapshotter(), Root: a.Dir})
 	supervisor := pods.New(pods.Config{
@@ -169,4 +175,5 @@ func (a *agent) servePods(ctx context.Context, parts *errgroup.Group, registrar 
 		registrar.Guard(ctx, corev1.NodeDiskPressure, collect, evict(corev1.ResourceEphemeralStorage))
 		return nil
 	})
+	return supervisor
 }

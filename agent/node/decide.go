@@ -26,9 +26,8 @@ type self struct {
 	info corev1.NodeSystemInfo
 	// lately reports whether a kind of pressure was found a short while ago.
 	lately func(corev1.NodeConditionType) bool
-	// ready means that the pod network is up, on podCIDR.
-	ready   bool
-	podCIDR string
+	// ready means that the pod network is up, on the Node's range.
+	ready bool
 }
 
 // decide gives the changes that bring a Node up to date. Its Object is nil if there is none.
@@ -64,12 +63,8 @@ func (s self) decide(entry view.Entry[*corev1.Node], now time.Time) (changes []l
 	return append(changes, change)
 }
 
-// register asks for the range that the node's pods are in already, if it is registering again.
 func (s self) register(now time.Time) loop.Change {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.Name, Labels: s.labels()}, Spec: corev1.NodeSpec{Taints: s.Taints}}
-	if s.podCIDR != "" {
-		node.Spec.PodCIDR, node.Spec.PodCIDRs = s.podCIDR, []string{s.podCIDR}
-	}
 	s.describe(node, now)
 	return loop.Create(core.Nodes, node).Because("the agent registered its machine")
 }

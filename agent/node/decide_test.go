@@ -47,7 +47,7 @@ func TestANodeWritesOnlyWhatChanges(t *testing.T) {
 		check func(*corev1.Node) bool
 	}{
 		{"the first start", func() {}, "NodeCreated", func(n *corev1.Node) bool { return !core.NodeReady(n) && len(n.Spec.Taints) == 1 }},
-		{"the network comes up", func() { s.ready, s.podCIDR = true, "10.244.3.0/24" }, "NodeReady", core.NodeReady},
+		{"the network comes up", func() { s.ready = true }, "NodeReady", core.NodeReady},
 		{"the agent restarts", func() { s.ready = false }, "", core.NodeReady},
 		{"and has its network again", func() { s.ready = true }, "", core.NodeReady},
 		{"the disk fills", func() { s.freeDisk = minFreeDisk - 1 }, "NodeUpdated", underDiskPressure},
@@ -63,8 +63,8 @@ func TestANodeWritesOnlyWhatChanges(t *testing.T) {
 			"NodeUpdated", func(n *corev1.Node) bool { return n.Labels["disk"] == "ssd" && n.Labels[corev1.LabelHostname] == "n1" },
 		},
 		{
-			"a user deletes the Node", func() { w.Delete(current(w.View).Object) },
-			"NodeCreated", func(n *corev1.Node) bool { return core.NodeReady(n) && n.Spec.PodCIDR == "10.244.3.0/24" },
+			"a user deletes the Node", func() { s.ready = false; w.Delete(current(w.View).Object) },
+			"NodeCreated", func(n *corev1.Node) bool { return !core.NodeReady(n) },
 		},
 	} {
 		step.do()

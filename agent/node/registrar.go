@@ -52,6 +52,10 @@ type Registrar struct {
 	// lastPressed has, for each type of condition, the time at which Guard last found that pressure.
 	lastPressed sync.Map
 
+	// podCIDR, the range that the pod network is on, and move are set once networkReady is closed.
+	podCIDR string
+	move    func(context.Context, netip.Prefix) error
+
 	networkReady chan struct{}
 	ranged       chan struct{} // closed once first is set
 	once         sync.Once
@@ -84,8 +88,10 @@ func (r *Registrar) AwaitRange(ctx context.Context) (*corev1.Node, netip.Prefix,
 	return r.first, cidr, nil
 }
 
-// NetworkReady says, once, that the node can run pods.
-func (r *Registrar) NetworkReady() {
+// NetworkReady says, once, that the node can run pods. If its Node is deleted, the next may get another range, for which
+// move is called.
+func (r *Registrar) NetworkReady(move func(context.Context, netip.Prefix) error) {
+	r.podCIDR, r.move = r.first.Spec.PodCIDR, move
 	close(r.networkReady)
 	r.poke()
 }
@@ -127,11 +133,6 @@ func (r *Registrar) sync(ctx context.Context) (err error) {
 	if self.gauges, err = measure(r.config.Dir); err != nil {
 		return err
 	}
-	select {
-	case <-r.networkReady:
-		self.ready, self.podCIDR = true, r.first.Spec.PodCIDR
-	default:
-	}
 	entry, exists := view.Get(r.cluster.View(), core.Nodes, "", r.config.Name)
 	if exists && entry.Object.Spec.PodCIDR != "" {
 		r.once.Do(func() {
@@ -140,9 +141,33 @@ func (r *Registrar) sync(ctx context.Context) (err error) {
 			self.describe(r.first, time.Now())
 			close(r.ranged)
 		})
+		if self.ready, err = r.networkOn(ctx, entry.Object.Spec.PodCIDR); err != nil {
+			return err
+		}
 	}
 	if changes := self.decide(entry, time.Now()); len(changes) > 0 {
 		_, err = r.cluster.Commit(ctx, changes...)
 	}
 	return err
+}
+
+// networkOn reports whether the pod network is up, and first moves it to a range if it is on another.
+func (r *Registrar) networkOn(ctx context.Context, podCIDR string) (bool, error) {
+	select {
+	case <-r.networkReady:
+	default:
+		return false, nil
+	}
+	if podCIDR == r.podCIDR {
+		return true, nil
+	}
+	cidr, err := netip.ParsePrefix(podCIDR)
+	if err == nil {
+		err = r.move(ctx, cidr)
+	}
+	if err != nil {
+		return false, fmt.Errorf("moving the pod network from %s to %s: %w", r.podCIDR, podCIDR, err)
+	}
+	r.podCIDR = podCIDR
+	return true, nil
 }

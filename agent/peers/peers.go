@@ -75,7 +75,8 @@ func addressOf(node *corev1.Node) netip.Addr {
 }
 
 // Run keeps the way to every other node until ctx ends, and then leaves it, so that traffic flows while the agent is down.
-func Run(ctx context.Context, cluster Cluster, c Config) {
+// It asks for the config anew at each turn, since the node's range may move.
+func Run(ctx context.Context, cluster Cluster, config func() Config) {
 	nodesChanged, routesChanged := make(chan struct{}, 1), make(chan struct{}, 1)
 	cluster.Observe(func(_ *view.View, changes []view.Change) {
 		if slices.ContainsFunc(changes, func(change view.Change) bool { return change.Kind == core.Nodes.Kind }) {
@@ -86,9 +87,10 @@ func Run(ctx context.Context, cluster Cluster, c Config) {
 	checks := time.NewTicker(netfilter.CheckInterval)
 	defer checks.Stop()
 
-	m := &mesh{Config: c}
+	m := &mesh{}
 	for due, peers := true, []peer(nil); ; {
-		if latest := c.peersOf(cluster.View()); due || !slices.Equal(latest, peers) {
+		m.Config = config()
+		if latest := m.peersOf(cluster.View()); due || !slices.Equal(latest, peers) {
 			peers = latest
 			if err := m.sync(ctx, peers); err != nil && ctx.Err() == nil {
 				slog.Error("cannot reach the pods of every node, and will try again", "error", err)

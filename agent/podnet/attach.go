@@ -19,13 +19,13 @@ const podLink = "eth0"
 // Attach connects the network namespace pinned at netnsPath, opens the pod's host ports, and returns its
 // address. It first undoes any earlier attachment of the same pod, and leaves nothing behind if it fails.
 func (n *Network) Attach(ctx context.Context, pod *corev1.Pod, netnsPath string) (netip.Addr, error) {
-	n.repairing.RLock()
-	defer n.repairing.RUnlock()
+	n.changing.RLock()
+	defer n.changing.RUnlock()
 	if err := n.attachments.detach(ctx, pod.UID); err != nil {
 		return netip.Addr{}, err
 	}
 	address, err := n.attachments.attach(ctx, attachment{
-		UID: pod.UID, Namespace: netnsPath, Range: n.config.NodeCIDR, MTU: n.MTU(), HostPorts: hostPorts(pod),
+		UID: pod.UID, Namespace: netnsPath, Range: n.config.NodeCIDR, MTU: n.bridge.Attrs().MTU, HostPorts: hostPorts(pod),
 	})
 	if err == nil {
 		err = n.introduce(netnsPath, address)
@@ -39,8 +39,8 @@ func (n *Network) Attach(ctx context.Context, pod *corev1.Pod, netnsPath string)
 // Detach frees a pod's address, link and host ports. It may be called again, after a reboot, or for a pod that
 // was never attached. The namespace is the one that Attach recorded.
 func (n *Network) Detach(ctx context.Context, uid types.UID, _ string) error {
-	n.repairing.RLock()
-	defer n.repairing.RUnlock()
+	n.changing.RLock()
+	defer n.changing.RUnlock()
 	return n.attachments.detach(ctx, uid)
 }
 

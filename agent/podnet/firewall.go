@@ -138,16 +138,18 @@ func (n *Network) keep(ctx context.Context) {
 
 // repair writes the rules if any is missing. Whatever removed them will have removed the host ports too.
 func (n *Network) repair(ctx context.Context) error {
+	n.changing.RLock()
 	rules := firewallFor(n.config)
+	n.changing.RUnlock()
 	if intact, err := rules.intact(ctx); intact || err != nil {
 		return err
 	}
 	slog.Warn("another program changed the pod network's rules; writing them again")
-	if err := rules.install(ctx); err != nil {
+	n.changing.Lock()
+	defer n.changing.Unlock()
+	if err := firewallFor(n.config).install(ctx); err != nil {
 		return err
 	}
-	n.repairing.Lock()
-	defer n.repairing.Unlock()
 	return n.attachments.reopenHostPorts(ctx)
 }
 

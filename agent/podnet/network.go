@@ -31,28 +31,18 @@ type Network struct {
 	config      Config
 	bridge      netlink.Link
 	attachments attachments
-	// repairing keeps a repair from opening the host ports of a pod that is being detached.
-	repairing sync.RWMutex
+	// changing guards config and bridge, and keeps a repair from opening the host ports of a pod that is being detached.
+	changing sync.RWMutex
 }
 
 // Open sets up the node, or adopts what an earlier run set up without disturbing its pods, and frees the
 // addresses of pods that are gone. Until ctx ends, it puts its rules back if something removes them.
 func Open(ctx context.Context, config Config) (*Network, error) {
-	if !config.NodeCIDR.Addr().Is4() || config.NodeCIDR.Bits() > 30 {
-		return nil, fmt.Errorf("the node's pod range %s must be IPv4 and have at least four addresses", config.NodeCIDR)
-	}
-	n := &Network{config: config, attachments: attachmentsIn(config.Dir)}
+	n := &Network{attachments: attachmentsIn(config.Dir)}
 	if owner := otherOwner(config.Dir); owner != "" {
 		return nil, fmt.Errorf(`%s has pods of another Wake, whose files are in %s; run "wake down" with that one's --data-dir`, Bridge, owner)
 	}
-	var err error
-	if n.bridge, err = setUpLinks(config); err != nil {
-		return nil, err
-	}
-	if err := setUpKernel(ctx, n.bridge); err != nil {
-		return nil, err
-	}
-	if err := firewallFor(config).install(ctx); err != nil {
+	if err := n.setUp(ctx, config); err != nil {
 		return nil, err
 	}
 	if err := n.attachments.sweep(ctx); err != nil {
@@ -62,8 +52,36 @@ func Open(ctx context.Context, config Config) (*Network, error) {
 	return n, nil
 }
 
-// MTU is that of new pods.
-func (n *Network) MTU() int { return n.bridge.Attrs().MTU }
+func (n *Network) setUp(ctx context.Context, config Config) error {
+	if !config.NodeCIDR.Addr().Is4() || config.NodeCIDR.Bits() > 30 {
+		return fmt.Errorf("the node's pod range %s must be IPv4 and have at least four addresses", config.NodeCIDR)
+	}
+	bridge, err := setUpLinks(config)
+	if err != nil {
+		return err
+	}
+	n.config, n.bridge = config, bridge
+	if err := setUpKernel(ctx, bridge); err != nil {
+		return err
+	}
+	return firewallFor(config).install(ctx)
+}
+
+// Move gives the node another range. Pods that have an address in the old one are cut off.
+func (n *Network) Move(ctx context.Context, nodeCIDR netip.Prefix) error {
+	n.changing.Lock()
+	defer n.changing.Unlock()
+	config := n.config
+	config.NodeCIDR = nodeCIDR
+	return n.setUp(ctx, config)
+}
+
+// Current gives the range and the MTU of new pods.
+func (n *Network) Current() (nodeCIDR netip.Prefix, mtu int) {
+	n.changing.RLock()
+	defer n.changing.RUnlock()
+	return n.config.NodeCIDR, n.bridge.Attrs().MTU
+}
 
 // Clean detaches every pod that is recorded under dir, and removes the links and rules that Open made, unless
 // they now serve the pods of another directory. Forwarding stays on: others may have come to rely on it.

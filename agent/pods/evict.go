@@ -3,11 +3,14 @@ package pods
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"wake/agent/pods/lifecycle"
@@ -19,9 +22,7 @@ const reliefTimeout = 30 * time.Second
 // Evict ends the pod that can best be spared for memory or ephemeral storage, and waits until that is free.
 // It reports false if there is none.
 func (s *Supervisor) Evict(ctx context.Context, resource corev1.ResourceName) bool {
-	s.mu.Lock()
-	workers := maps.Clone(s.workers)
-	s.mu.Unlock()
+	workers := s.staff()
 	var usages []lifecycle.Usage
 	for _, w := range workers {
 		if usage, evictable := w.usage(ctx, resource); evictable {
@@ -30,9 +31,25 @@ func (s *Supervisor) Evict(ctx context.Context, resource corev1.ResourceName) bo
 	}
 	victim, reason, found := lifecycle.Victim(resource, usages)
 	if found {
-		workers[victim.UID].evict(ctx, reason)
+		workers[victim.UID].evict(reason)
+		workers[victim.UID].awaitCleared(ctx)
 	}
 	return found
+}
+
+// EvictOutside ends the pods whose addresses are not in the node's new range.
+func (s *Supervisor) EvictOutside(nodeCIDR netip.Prefix) {
+	for _, w := range s.staff() {
+		if address, _, attached := w.sandbox.Address(); attached && address != s.config.NodeIP && !nodeCIDR.Contains(address) {
+			w.evict(fmt.Sprintf("The node's range of addresses is now %s, which leaves out the pod's %s.", nodeCIDR, address))
+		}
+	}
+}
+
+func (s *Supervisor) staff() map[types.UID]*worker {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.workers)
 }
 
 func (w *worker) usage(ctx context.Context, resource corev1.ResourceName) (usage lifecycle.Usage, evictable bool) {
@@ -61,13 +78,16 @@ func (w *worker) usage(ctx context.Context, resource corev1.ResourceName) (usage
 	return usage, true
 }
 
-func (w *worker) evict(ctx context.Context, reason string) {
-	w.log.Warn("evicting the pod", "reason", reason)
+func (w *worker) evict(reason string) {
 	w.update(func(lifecycle.Input) {
-		if w.state.Evictable() {
+		if w.state != nil && w.state.Evictable() {
+			w.log.Warn("evicting the pod", "reason", reason)
 			w.state.Eviction = reason
 		}
 	})
+}
+
+func (w *worker) awaitCleared(ctx context.Context) {
 	cleared := func(context.Context) (bool, error) {
 		w.mu.Lock()
 		defer w.mu.Unlock()

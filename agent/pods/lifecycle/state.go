@@ -42,7 +42,7 @@ type State struct {
 	Ending *Ending
 	// Expired means that activeDeadlineSeconds ended the pod.
 	Expired bool
-	// Eviction is why the node, being short of something, has given the pod up; empty if it has not.
+	// Eviction is why the node has given the pod up; empty if it has not.
 	Eviction        string
 	Drain, TearDown Job
 

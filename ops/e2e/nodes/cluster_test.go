@@ -31,6 +31,7 @@ func newCluster(t *testing.T) *cluster {
 func (c *cluster) start(flags ...string) {
 	c.n1.Up(flags...)
 	c.n2.Join(c.n1, "agent")
+	c.AwaitReady(c.n2, "True") // so that it has a lower range than n3
 	c.n3.Join(c.n1, "agent")
 	c.AwaitNodes()
 }

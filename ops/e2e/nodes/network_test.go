@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"wake/ops/example"
 	"wake/ops/isolate"
 	"wake/ops/testbed"
 )
@@ -38,6 +39,7 @@ func TestTheNetwork(t *testing.T) {
 
 	c.n2.Run("wake down --data-dir " + c.n2.DataDir)
 	c.want("after wake down", networkOf(c.n2), pristine)
+	c.aDeletedNodeMovesToAFreeRange()
 	c.Wake("node remove n3")
 	c.awaitOn(c.n1, "ip link", "wake-vxlan", false)
 }
@@ -159,4 +161,17 @@ func (c *cluster) aDrainMovesPods() {
 	c.wantWithin(c.Kubectl("drain n3"), "pod/"+pod+" evicted")
 	c.awaitServing("n1 n2 n1")
 	c.wantWithin(c.Wake("log -o json pod/"+pod), `"subresource":"eviction"`, "EvictionByEvictionAPI")
+}
+
+func (c *cluster) aDeletedNodeMovesToAFreeRange() {
+	const podCIDR = " -o jsonpath={.spec.podCIDR}"
+	freed := c.Kubectl("get node n2" + podCIDR)
+	c.Wake("node remove n2")
+	c.Kubectl("delete node n3")
+	c.Await(freed, "get node n3"+podCIDR)
+	c.Kubectl("cordon n1")
+	c.AwaitReady(c.n3, "True")
+	c.Kubectl("run moved --image=" + example.Image)
+	c.Kubectl("wait --for=condition=Ready --timeout=60s pod/moved")
+	c.awaitAnswer(c.n1.Network(), c.Kubectl("get pod moved -o jsonpath={.status.podIP}")+":8080", "Hello from moved")
 }
