@@ -7,6 +7,7 @@
 package events
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -73,6 +74,7 @@ func startBroker(dir string, adjust func(*server.Options)) (*Broker, error) {
 	b.server.Start()
 	if err = b.logger.fatal(); err == nil {
 		err = b.enableJetStream()
+		err = cmp.Or(b.logger.fatal(), err)
 	}
 	if err != nil {
 		b.Close()

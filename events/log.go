@@ -27,11 +27,15 @@ var ErrSuperseded = errors.New("another server has appended to the log")
 
 // CorruptionError means that the stored log is not what was written.
 type CorruptionError struct {
+	// Seq is 0 if the store cannot be opened at all.
 	Seq     event.Seq
 	Problem string
 }
 
 func (e *CorruptionError) Error() string {
+	if e.Seq == 0 {
+		return "the log is damaged: " + e.Problem
+	}
 	return fmt.Sprintf("the log is damaged at event %d: %s", e.Seq, e.Problem)
 }
 

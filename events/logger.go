@@ -1,9 +1,11 @@
 package events
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -34,8 +36,8 @@ func (l *brokerLogger) Fatalf(format string, args ...any) {
 // Errorf keeps a network client's faults for debugging, since any stranger can commit them without end.
 func (l *brokerLogger) Errorf(format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
-	peer, _, _ := strings.Cut(message, " - cid:")
-	if _, err := netip.ParseAddrPort(peer); err == nil {
+	peer, _, _ := strings.Cut(message, " - ")
+	if _, err := netip.ParseAddrPort(peer); err == nil || isRoutine(message) {
 		slog.Debug("NATS: " + message)
 		return
 	}
@@ -46,9 +48,27 @@ func (l *brokerLogger) Errorf(format string, args ...any) {
 	slog.Error("NATS: " + message)
 }
 
-func (*brokerLogger) Warnf(format string, args ...any) {
-	slog.Warn("NATS: " + fmt.Sprintf(format, args...))
+func (l *brokerLogger) Warnf(format string, args ...any) {
+	message, level := strings.TrimSpace(fmt.Sprintf(format, args...)), slog.LevelWarn
+	if isRoutine(message) {
+		level = slog.LevelDebug
+	}
+	// JetStream carries on without a stream that it cannot read.
+	if strings.HasPrefix(message, "Error recreating stream") && !strings.Contains(message, syscall.ENOSPC.Error()) {
+		l.failure.CompareAndSwap(nil, new(error(&CorruptionError{Problem: message})))
+	}
+	slog.Log(context.Background(), level, "NATS: "+message)
 }
+
+// isRoutine reports whether a message only says that a peer is down or starting, which `wake status` says better.
+// The warning about TLS is mistaken, since the routes verify their peers in their own way.
+func isRoutine(message string) bool {
+	return slices.ContainsFunc([]string{
+		"Error trying to connect to route", "Waiting for routing", "JetStream has not established contact", "JetStream is not current",
+		"Metalayer blocking snapshot", "TLS certificate chain and hostname of solicited routes",
+	}, func(start string) bool { return strings.HasPrefix(message, start) })
+}
+
 func (*brokerLogger) Noticef(string, ...any) {}
 func (*brokerLogger) Debugf(string, ...any)  {}
 func (*brokerLogger) Tracef(string, ...any)  {}

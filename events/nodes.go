@@ -8,20 +8,20 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
-	"wake/schemas/nodelink"
+	"wake/schemas/event"
 )
 
 // confinement lets an agent publish and subscribe only under its node's subjects.
 func confinement(node string) *server.Permissions {
 	return &server.Permissions{
-		Publish:   &server.SubjectPermission{Allow: []string{nodelink.Up(node) + ".>"}},
-		Subscribe: &server.SubjectPermission{Allow: []string{nodelink.Down(node) + ".>"}},
+		Publish:   &server.SubjectPermission{Allow: []string{event.NodeUp(node) + ".>"}},
+		Subscribe: &server.SubjectPermission{Allow: []string{event.NodeDown(node) + ".>"}},
 	}
 }
 
 // ConnectNode opens the connection of this machine's agent.
 func (b *Broker) ConnectNode(node string) (*nats.Conn, error) {
-	return b.connect(nodesAccount, confinement(node), nats.CustomInboxPrefix(nodelink.Inbox(node)), nats.NoReconnect())
+	return b.connect(nodesAccount, confinement(node), nats.CustomInboxPrefix(event.NodeInbox(node)), nats.NoReconnect())
 }
 
 // remoteNodes are the agents of other machines, which are known by their certificates.

@@ -83,12 +83,13 @@ func (r *Replica) StartBroker(dir string) (*Broker, error) {
 
 // Leads reports whether this replica believes that it leads the log's stream. It may be wrong for some seconds.
 func (r *Replica) Leads() bool {
-	return r.server.JetStreamIsStreamLeader(logAccount, StreamName)
+	// Raft takes longer than the routes' pings to notice that every peer is gone.
+	return r.server.JetStreamIsStreamLeader(logAccount, StreamName) && r.server.NumRemotes() > 0
 }
 
 // Current reports whether this replica leads the log's stream, or has just heard from the one that does.
 func (r *Replica) Current() bool {
-	return r.server.JetStreamIsStreamCurrent(logAccount, StreamName)
+	return r.server.JetStreamIsStreamCurrent(logAccount, StreamName) && r.server.NumRemotes() > 0
 }
 
 // StepDown hands over the streams that this replica leads, in a tenth of the time of an election.

@@ -42,12 +42,6 @@ func (p *Projection) Apply(messages []*events.Message) error {
 	return nil
 }
 
-func (p *Projection) tell(next *view.View, changes []view.Change) {
-	for _, observer := range p.observers {
-		observer(next, changes)
-	}
-}
-
 func (p *Projection) publish(f *fold, cursor events.Cursor, next *view.View) error {
 	if f.err != nil {
 		return f.err

@@ -35,7 +35,7 @@ type Projection struct {
 	folding     sync.Mutex    // held through Apply
 
 	observing sync.Mutex // held while a view is published and its observers run
-	observers []Observer
+	observers []*Observer
 
 	// mu makes a commit to db and the publication of its view one step, so no reader sees one without the other.
 	mu          sync.RWMutex
@@ -47,9 +47,6 @@ type Projection struct {
 	changed     map[string]chan struct{} // by resource; closed at its next change
 	lostChanges lostChanges
 }
-
-// Observer is told of each new view, and the changes that led to it. Every reader waits for it, so it must not block.
-type Observer = func(v *view.View, changes []view.Change)
 
 var errOtherLayout = errors.New("the projection was written in another layout")
 
@@ -136,15 +133,6 @@ func (p *Projection) View() *view.View {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	return p.view
-}
-
-// Observe calls observer at once, with every object as if just created, and then at each new view.
-func (p *Projection) Observe(observer Observer) {
-	p.observing.Lock()
-	defer p.observing.Unlock()
-	p.observers = append(p.observers, observer)
-	v := p.View()
-	observer(v, v.AsChanges())
 }
 
 // Await returns once the projection holds event seq.

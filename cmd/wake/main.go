@@ -42,6 +42,7 @@ func main() {
 		configurable(joinCommand()),
 		kubectlCommand(),
 		logCommand(),
+		configurable(mendCommand(), upCommand(), joinCommand()),
 		nodeCommand(),
 		pauseCommand(),
 		planCommand(),

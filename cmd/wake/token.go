@@ -16,7 +16,7 @@ func tokenCommand() *cobra.Command {
 		Short: "Print a token with which one machine can run \"wake join\"",
 		Args:  cobra.NoArgs,
 	}
-	role := create.Flags().String("role", string(member.Agent), "what the machine will be; an agent runs pods")
+	role := create.Flags().String("role", string(member.Agent), "what the machine will be: an agent runs pods, and a server also holds the log and the cluster's keys")
 	ttl := create.Flags().Duration("ttl", time.Hour, "how long the token can be used, at most 168h")
 	connect, output := connectionFlags(create), outputFlag(create, "json adds when it expires, and its name on the log")
 	create.RunE = interruptible(func(ctx context.Context, _ []string) error {

@@ -20,14 +20,7 @@ Run the same command at every boot. Pods keep running when it stops; "wake down"
 		Args: cobra.NoArgs,
 	}
 	logging, flags := machineFlags(cmd, &o), cmd.Flags()
-	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "file that gets an administrator's credentials (default: kubeconfig in the data directory)")
-	flags.Uint16Var(&o.Port, "port", o.Port, "port of the API")
-	flags.StringVar(&o.NATSPort, "nats-port", "", "`PORT` for agents and NATS clients, opened once one needs it, or off (default: --port plus 100)")
-	flags.StringVar(&o.PodCIDR, "pod-cidr", o.PodCIDR, "range of pods' addresses, a /24 for each node")
-	flags.StringVar(&o.ServiceCIDR, "service-cidr", o.ServiceCIDR, "range of Services' addresses")
 	flags.StringVar(&o.Restore, "restore", "", "`FILE` from \"wake backup\" to bring back, unless the data directory was restored from it already")
-	flags.BoolVar(&o.NoAgent, "no-agent", false, "run no pods here, which needs no root")
-	storageFlags(cmd, &o.StorageOptions)
 	cmd.RunE = interruptible(func(ctx context.Context, _ []string) error {
 		cluster.LogTo(os.Stderr, *logging)
 		return cluster.Up(ctx, o)
@@ -48,5 +41,20 @@ func machineFlags(cmd *cobra.Command, o *cluster.Options) *cluster.Logging {
 	flags.StringArrayVar(&o.RegistryMirrors, "registry-mirror", nil, "`REGISTRY=URL` to try before the registry itself; repeatable")
 	flags.TextVar(&logging.Level, "log-level", slog.LevelInfo, "`level` of Wake's own messages: debug, info, warn or error")
 	flags.TextVar(&logging.Format, "log-format", cluster.TextLogs, "`format` of those messages: text or json")
+	serverFlags(cmd, o)
 	return &logging
+}
+
+// serverFlags are those that only a server uses.
+func serverFlags(cmd *cobra.Command, o *cluster.Options) {
+	flags := cmd.Flags()
+	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "file that gets an administrator's credentials (default: kubeconfig in the data directory)")
+	flags.Uint16Var(&o.Port, "port", o.Port, "port of the API")
+	flags.StringVar(&o.NATSPort, "nats-port", "", "`PORT` for agents and NATS clients, opened once one needs it, or off (default: --port plus 100)")
+	flags.StringVar(&o.PeerPort, "peer-port", "", "`PORT` on which servers replicate the log, opened once there are three (default: --port plus 200)")
+	flags.StringSliceVar(&o.TLSSANs, "tls-san", nil, "another `NAME` or address by which clients reach this server, such as a load balancer's; repeatable")
+	flags.StringVar(&o.PodCIDR, "pod-cidr", o.PodCIDR, "range of pods' addresses, a /24 for each node")
+	flags.StringVar(&o.ServiceCIDR, "service-cidr", o.ServiceCIDR, "range of Services' addresses")
+	flags.BoolVar(&o.NoAgent, "no-agent", false, "run no pods here, which needs no root")
+	storageFlags(cmd, &o.StorageOptions)
 }

@@ -13,14 +13,11 @@ import (
 	"wake/reactors/apiserver/caller"
 )
 
-// anything is the right that a backup takes. It holds the CA's key, with which its holder can be anyone.
-var anything = caller.Right{Verb: "*", Subject: caller.Everything.Subject}
-
 // Handler serves backups to administrators.
 func Handler(rbac authorizer.Authorizer, broker *events.Broker, describe func() (Cluster, error)) http.Handler {
 	return caller.Handler(rbac, http.MethodGet, func(w http.ResponseWriter, r *http.Request, c *caller.Caller) error {
 		user := c.User.GetName()
-		if !c.May(r.Context(), anything) {
+		if !c.May(r.Context(), caller.Anything) {
 			return apierrors.NewForbidden(schema.GroupResource{Group: "wake", Resource: "backups"}, "",
 				fmt.Errorf("a backup holds the cluster's keys, so it takes every verb on every resource, which user %q lacks", user))
 		}

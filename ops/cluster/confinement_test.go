@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -36,7 +35,7 @@ import (
 // stranger is a machine with a new key, which has not asked to join.
 func (f fleet) stranger(name, token string) *join.Machine {
 	return get(join.Open(join.Config{
-		Server: get(url.Parse(f.url)), CA: get(member.ParseToken(token)).CA, Node: name, KeyFile: filepath.Join(f.t.TempDir(), "key"),
+		Server: get(url.Parse(f.url)), CA: get(member.ParseToken(token)).CA, Node: name, Dir: f.t.TempDir(),
 	}))
 }
 

@@ -10,32 +10,40 @@ import (
 	"path/filepath"
 
 	"wake/ops/durable"
+	"wake/ops/join"
 	"wake/ops/pki"
 	"wake/schemas/member"
 )
 
-// What a data directory holds, besides the store's log and projections.
+// What a data directory holds, besides the store's folders and the files of package join.
 const (
 	settingsFile   = "cluster.json"
 	pidFile        = "pid"
 	kubeconfigFile = "kubeconfig"
 	keysDir        = "pki"
-	nodeKeyFile    = "node.key"
+	queuesDir      = "queues"
 	agentDir       = "agent"
 )
 
 // dataFormat numbers the arrangement of a data directory.
 const dataFormat = 1
 
-// settings are what a data directory was made for, and cannot change.
+// founder is the role of the server that runs `wake up`.
+const founder member.Role = ""
+
+// settings are what a data directory was made for.
 type settings struct {
-	Format int `json:"format"`
-	// Role is empty for the machine that founded its cluster, which alone has the ranges.
-	Role        member.Role  `json:"role,omitempty"`
+	Format int         `json:"format"`
+	Role   member.Role `json:"role,omitempty"`
+	// An agent is told the ranges at each start.
 	PodCIDR     netip.Prefix `json:"podCIDR,omitzero"`
 	ServiceCIDR netip.Prefix `json:"serviceCIDR,omitzero"`
-	// Joined is zero once the machine has been removed.
+	// Joined is zero for a founder that holds the log alone, and for an agent that has been removed.
 	Joined joined `json:"joined,omitzero"`
+	// Replicated is set once a founder has handed its log over to the replicas.
+	Replicated bool `json:"replicated,omitempty"`
+	// Removed is set once a server has learnt that it has been.
+	Removed bool `json:"removed,omitempty"`
 }
 
 // joined says which cluster a machine joined, and as whom.
@@ -69,6 +77,23 @@ func (s settings) write(dir string) error {
 	return durable.WriteFile(filepath.Join(dir, settingsFile), append(content, '\n'))
 }
 
+// checkServer says why a server may not start with c.
+func (s settings) checkServer(c config) error {
+	switch several := s.Joined != (joined{}); {
+	case s.Removed:
+		return fmt.Errorf("%w; to join again, pass a new --token and another --data-dir than %s, which keeps the history until you delete it", join.ErrRemoved, c.dataDir)
+	case several && s.Joined.Node != c.node.NodeName:
+		return s.Joined.renamed(c.node.NodeName)
+	case several && c.natsPort == 0:
+		return errors.New("--nats-port: it cannot be off on one of several servers, since the others' agents connect there")
+	}
+	return nil
+}
+
+func (j joined) renamed(name string) error {
+	return fmt.Errorf("--node-name: this machine joined as %s, which cannot change to %s; pass the old name", j.Node, name)
+}
+
 // openDataDir founds a cluster in a locked data directory, or checks that the one there fits c. It gives its keys.
 func openDataDir(c config) (*pki.Keys, error) {
 	want := settings{Format: dataFormat, PodCIDR: c.node.PodCIDR, ServiceCIDR: c.node.ServiceCIDR}
@@ -79,7 +104,9 @@ func openDataDir(c config) (*pki.Keys, error) {
 		err = found(c.dataDir, want)
 	case stored.Role == member.Agent:
 		err = fmt.Errorf("%s is an agent's, for `wake join`; to found a cluster, pass another --data-dir", c.dataDir)
-	case stored != want:
+	case stored.Role == member.Server:
+		err = fmt.Errorf("%s is that of a server which joined its cluster; start it with the same `wake join` as before", c.dataDir)
+	case stored.PodCIDR != want.PodCIDR || stored.ServiceCIDR != want.ServiceCIDR:
 		err = fmt.Errorf("this cluster was made with --pod-cidr %s --service-cidr %s, which cannot change; pass those, or use another --data-dir",
 			stored.PodCIDR, stored.ServiceCIDR)
 	}

@@ -10,16 +10,13 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/nats-io/nats.go"
-
-	"wake/agent"
-	"wake/agent/link"
+	"wake/ops/durable"
 	"wake/ops/join"
 	"wake/schemas/member"
 )
 
-// Join runs an agent of the cluster at a server's URL until ctx ends. Pods keep running afterwards.
-// The token is needed only until the machine has joined. Of options, those of a server are not used.
+// Join runs a machine of the cluster at a server's URL until ctx ends. Pods keep running afterwards.
+// The token, which says whether it is an agent or a server, is needed only until it has joined.
 func Join(ctx context.Context, server, token string, options Options) error {
 	c, err := options.resolve()
 	j := &joiner{config: c}
@@ -35,13 +32,28 @@ func Join(ctx context.Context, server, token string, options Options) error {
 	defer release()
 	machine, err := j.enter(ctx)
 	if err == nil {
-		slog.Info("starting", "version", Version, "node", j.node.NodeName, "server", j.server)
-		err = j.run(ctx, machine)
+		err = errors.Join(j.checkRanges(), j.checkGiven(options))
+	}
+	switch {
+	case err != nil:
+	case machine == nil:
+		err = j.runServer(ctx, j.server)
+	default:
+		err = j.runAgent(ctx, machine)
 	}
 	return unlessStopped(ctx, err)
 }
 
-// joiner is a machine that runs only an agent.
+// checkGiven refuses ranges that are not the cluster's. They need not be given at all.
+func (j *joiner) checkGiven(o Options) error {
+	unset, pods, services := DefaultOptions(), j.node.PodCIDR.String(), j.node.ServiceCIDR.String()
+	if (o.PodCIDR != unset.PodCIDR && o.PodCIDR != pods) || (o.ServiceCIDR != unset.ServiceCIDR && o.ServiceCIDR != services) {
+		return fmt.Errorf("this cluster was made with --pod-cidr %s --service-cidr %s, which cannot change; pass those, or neither", pods, services)
+	}
+	return nil
+}
+
+// joiner is a machine that did not found its cluster.
 type joiner struct {
 	config
 	server *url.URL
@@ -63,18 +75,22 @@ func (j *joiner) parse(server, token string) (err error) {
 }
 
 // enter makes the machine a member unless it is one, and learns the cluster's ranges.
+// It gives the machine of an agent, or nil for a server, whose data directory is then ready.
 func (j *joiner) enter(ctx context.Context) (*join.Machine, error) {
 	stored, exists, err := readSettings(j.dataDir)
 	switch was := stored.Joined; {
 	case err != nil:
 		return nil, err
-	case exists && stored.Role != member.Agent:
+	case exists && stored.Role == founder:
 		return nil, fmt.Errorf("%s holds a cluster of its own, for `wake up`; to join another, pass another --data-dir", j.dataDir)
 	case was == (joined{}):
 	case cmp.Or(j.token.CA, was.CA) != was.CA:
 		return nil, fmt.Errorf("--token: it is of another cluster than the one that %s belongs to; pass another --data-dir", j.dataDir)
 	case was.Node != j.node.NodeName:
-		return nil, fmt.Errorf("--node-name: this machine joined as %s, which cannot change to %s; pass the old name", was.Node, j.node.NodeName)
+		return nil, was.renamed(j.node.NodeName)
+	case stored.Role == member.Server: // it waits for nobody, since the others may need it to elect a leader
+		j.node.PodCIDR, j.node.ServiceCIDR = stored.PodCIDR, stored.ServiceCIDR
+		return nil, nil
 	default:
 		machine, err := j.present(ctx, member.Token{CA: was.CA})
 		if !errors.Is(err, join.ErrRemoved) {
@@ -93,7 +109,7 @@ func (j *joiner) enter(ctx context.Context) (*join.Machine, error) {
 
 // present shows the server the machine's key, and the token's secret if it has one, and records that it was let in.
 func (j *joiner) present(ctx context.Context, token member.Token) (*join.Machine, error) {
-	machine, err := join.Open(join.Config{Server: j.server, CA: token.CA, Node: j.node.NodeName, KeyFile: filepath.Join(j.dataDir, nodeKeyFile)})
+	machine, err := join.Open(join.Config{Server: j.server, CA: token.CA, Node: j.node.NodeName, Dir: j.dataDir})
 	if err != nil {
 		return nil, err
 	}
@@ -102,43 +118,50 @@ func (j *joiner) present(ctx context.Context, token member.Token) (*join.Machine
 		return nil, err
 	}
 	j.node.PodCIDR, j.node.ServiceCIDR = welcome.PodCIDR, welcome.ServiceCIDR
-	if token.Secret != "" {
-		err = settings{Format: dataFormat, Role: member.Agent, Joined: joined{machine.Node, machine.CA}}.write(j.dataDir)
+	entered := settings{Format: dataFormat, Role: member.Agent, Joined: joined{machine.Node, machine.CA}}
+	switch {
+	case welcome.Keys != nil:
+		entered.Role, entered.PodCIDR, entered.ServiceCIDR = member.Server, welcome.PodCIDR, welcome.ServiceCIDR
+		return nil, j.becomeServer(entered, welcome.Keys)
+	case token.Secret != "":
+		err = entered.write(j.dataDir)
 	}
 	return machine, err
 }
 
-// leave removes the pods, which the cluster has given up, and the key, so that no copy of it is ever a member again.
-func (j *joiner) leave(ctx context.Context) error {
-	if err := agent.Clean(ctx, j.node); err != nil {
+// becomeServer writes the settings last, so after a crash before that the keys are asked for again.
+func (j *joiner) becomeServer(s settings, keys map[string][]byte) error {
+	dir := filepath.Join(j.dataDir, keysDir)
+	if err := os.RemoveAll(dir); err != nil {
 		return err
 	}
-	if err := os.Remove(filepath.Join(j.dataDir, nodeKeyFile)); err != nil {
+	if err := durable.WriteDir(dir, keys); err != nil {
 		return err
+	}
+	return s.write(j.dataDir)
+}
+
+// leave removes an agent's pods, and its key, so that no copy of it is ever a member again.
+func (j *joiner) leave(ctx context.Context) error {
+	if err := j.removePods(ctx); err != nil {
+		return err
+	}
+	for _, name := range []string{join.RosterFile, join.KeyFile} {
+		if err := os.RemoveAll(filepath.Join(j.dataDir, name)); err != nil {
+			return err
+		}
 	}
 	return settings{Format: dataFormat, Role: member.Agent}.write(j.dataDir)
 }
 
-// run is the agent, until ctx ends or the machine is removed.
-func (j *joiner) run(ctx context.Context, machine *join.Machine) error {
-	if err := j.checkRanges(); err != nil {
-		return err
-	}
-	running, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	dial := func(ctx context.Context) (*nats.Conn, error) {
-		conn, err := machine.Dial(ctx)
-		if errors.Is(err, join.ErrRemoved) {
-			stop(err)
-		}
-		return conn, err
-	}
-	err := j.runAgent(running, func(ctx context.Context) (*link.Link, error) { return link.Connect(ctx, dial, machine.Node) })
-	if !errors.Is(context.Cause(running), join.ErrRemoved) {
+// runAgent runs until ctx ends or the machine is removed.
+func (j *joiner) runAgent(ctx context.Context, machine *join.Machine) error {
+	slog.Info("starting", "version", Version, "node", j.node.NodeName, "server", j.server)
+	if err := j.runLinked(ctx, machine.Dial); !errors.Is(err, join.ErrRemoved) {
 		return err
 	}
 	if err := j.leave(ctx); err != nil {
-		return fmt.Errorf("%w, but its pods are still here: %w", join.ErrRemoved, err)
+		return fmt.Errorf("%w, but %w", join.ErrRemoved, err)
 	}
 	return fmt.Errorf("%w, and its pods are gone; to join again, pass a new --token", join.ErrRemoved)
 }

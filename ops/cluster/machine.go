@@ -7,9 +7,12 @@ import (
 	"net/netip"
 	"os"
 
+	"github.com/nats-io/nats.go"
+
 	"wake/agent"
 	"wake/agent/host"
 	"wake/agent/link"
+	"wake/ops/join"
 )
 
 // noRange overlaps nothing.
@@ -38,15 +41,38 @@ func (c config) checkRanges() error {
 	return host.CheckRanges(c.node.PodCIDR, c.node.ServiceCIDR)
 }
 
-// runAgent runs the machine's agent or, if it is to run no pods, only its link.
-func (c config) runAgent(ctx context.Context, connect func(context.Context) (*link.Link, error)) error {
+// runLinked runs the machine's agent or, if it is to run no pods, only its link. It may fail with join.ErrRemoved.
+func (c config) runLinked(ctx context.Context, dial link.Dial) (err error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	connect := func(ctx context.Context) (*link.Link, error) {
+		return link.Connect(ctx, func(ctx context.Context) (*nats.Conn, error) {
+			conn, err := dial(ctx)
+			if errors.Is(err, join.ErrRemoved) {
+				stop(err)
+			}
+			return conn, err
+		}, c.node.NodeName)
+	}
 	if !c.noAgent {
-		return agent.Run(ctx, c.node, connect)
+		err = agent.Run(ctx, c.node, connect)
+	} else if _, err = connect(ctx); err == nil {
+		<-ctx.Done()
 	}
-	if _, err := connect(ctx); err != nil {
-		return err
+	if errors.Is(context.Cause(ctx), join.ErrRemoved) {
+		return join.ErrRemoved
 	}
-	<-ctx.Done()
+	return err
+}
+
+// removePods is for a machine whose pods the cluster has given up.
+func (c config) removePods(ctx context.Context) error {
+	if c.noAgent {
+		return nil
+	}
+	if err := agent.Clean(ctx, c.node); err != nil {
+		return fmt.Errorf("its pods are still here: %w", err)
+	}
 	return nil
 }
 

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -17,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"wake/agent"
-	"wake/agent/host"
 	"wake/reactors/loop"
 	"wake/schemas/member"
 	"wake/schemas/nodelink"
@@ -28,7 +26,8 @@ type Options struct {
 	DataDir, Kubeconfig  string
 	AdvertiseAddress     string
 	Port                 uint16
-	NATSPort             string
+	NATSPort, PeerPort   string
+	TLSSANs              []string
 	PodCIDR, ServiceCIDR string
 	NodeName             string
 	NodeTaints           []string
@@ -40,6 +39,8 @@ type Options struct {
 	StorageOptions
 	// StandIns has no flag. They are reactors that play the agents' part, in tests and benchmarks.
 	StandIns []loop.Reactor
+	// OnGrowth has no flag. It lets a test stop a server at each step.
+	OnGrowth func(GrowthStep)
 }
 
 // DefaultOptions are those that do not depend on the machine's network.
@@ -61,7 +62,10 @@ func DefaultDataDir() string {
 type config struct {
 	dataDir, kubeconfig string
 	backup              string // the file to restore, if any
-	api                 netip.AddrPort
+	api, peer           netip.AddrPort
+	sanNames            []string
+	sanAddresses        []netip.Addr
+	onGrowth            func(GrowthStep)
 	natsPort            uint16 // 0 if it is off
 	nodeGrace           time.Duration
 	noAgent             bool
@@ -79,7 +83,7 @@ func (o Options) resolve() (config, error) {
 			problems = append(problems, fmt.Errorf("--%s: %w", flag, err))
 		}
 	}
-	c := config{noAgent: o.NoAgent, standIns: o.StandIns, node: agent.Config{Version: Version, ContainerdAddress: o.ContainerdAddress, Mirrors: map[string][]string{}}}
+	c := config{noAgent: o.NoAgent, standIns: o.StandIns, onGrowth: o.OnGrowth, node: agent.Config{Version: Version, ContainerdAddress: o.ContainerdAddress, Mirrors: map[string][]string{}}}
 	var err error
 
 	c.dataDir, err = filepath.Abs(cmp.Or(o.DataDir, DefaultDataDir()))
@@ -99,6 +103,11 @@ func (o Options) resolve() (config, error) {
 	}
 	c.natsPort, err = parseNATSPort(o.NATSPort, o.Port)
 	check("nats-port", err)
+	peerPort, err := parsePeerPort(o.PeerPort, o.Port, c.natsPort)
+	check("peer-port", err)
+	c.peer = netip.AddrPortFrom(c.node.NodeIP, peerPort)
+	c.sanNames, c.sanAddresses, err = parseSANs(o.TLSSANs)
+	check("tls-san", err)
 
 	c.node.PodCIDR, err = parseRange(o.PodCIDR, 8, 24)
 	check("pod-cidr", err)
@@ -127,35 +136,6 @@ func (o Options) resolve() (config, error) {
 		c.node.Mirrors[registry] = append(c.node.Mirrors[registry], mirror)
 	}
 	return c, errors.Join(problems...)
-}
-
-func parseAddress(text string) (netip.Addr, error) {
-	if text == "" {
-		return host.DefaultAddress()
-	}
-	address, err := netip.ParseAddr(text)
-	if err != nil || !address.Is4() || address.IsUnspecified() || address.IsMulticast() {
-		return netip.Addr{}, fmt.Errorf("%q is not one machine's IPv4 address", text)
-	}
-	return address, nil
-}
-
-// natsPortOffset puts the default NATS port clear of servers whose API ports are neighbours.
-const natsPortOffset = 100
-
-func parseNATSPort(text string, api uint16) (uint16, error) {
-	if text == "off" {
-		return 0, nil
-	}
-	text = cmp.Or(text, strconv.Itoa(int(api)+natsPortOffset))
-	port, err := strconv.ParseUint(text, 10, 16)
-	switch {
-	case err != nil || port == 0:
-		return 0, fmt.Errorf("%q is neither a port from 1 to 65535 nor off", text)
-	case uint16(port) == api:
-		return 0, fmt.Errorf("%d is the API's port", port)
-	}
-	return uint16(port), nil
 }
 
 func parseRange(text string, widest, narrowest int) (netip.Prefix, error) {

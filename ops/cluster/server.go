@@ -4,147 +4,157 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/netip"
-	"sync"
-	"sync/atomic"
+	"net/url"
+	"path/filepath"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
-	"wake/events"
-	"wake/ops/backup"
-	"wake/ops/metrics"
+	"wake/events/latch"
+	"wake/ops/join"
 	"wake/ops/pki"
-	"wake/reactors/apiserver"
-	"wake/reactors/apiserver/deputy"
-	"wake/reactors/apiserver/history"
+	"wake/ops/replicas"
+	"wake/reactors/apiserver/relay"
 	"wake/reactors/apiserver/store"
-	"wake/reactors/bootstrap"
-	"wake/reactors/commit"
-	"wake/reactors/deployment"
-	"wake/reactors/endpointslice"
-	"wake/reactors/eviction"
-	"wake/reactors/garbage"
-	"wake/reactors/gateway"
-	"wake/reactors/liveness"
-	"wake/reactors/loop"
-	"wake/reactors/namespace"
-	"wake/reactors/node"
-	"wake/reactors/replicaset"
-	"wake/reactors/scheduler"
-	"wake/reactors/serviceaccount"
-	"wake/schemas"
 	"wake/schemas/core"
+	"wake/schemas/member"
 	"wake/schemas/report"
 )
 
-// server is the API, the reactors and the agents' gateway, on one store.
+// server is a machine that holds the log, or stands by to. Its port and its agent last as long as it does.
+// Behind them its store may stop and start again, and inside that its terms as the leader come and go.
 type server struct {
 	config
+	settings settings
 	keys     *pki.Keys
 	serving  *pki.Serving
-	listener net.Listener
+	machine  *join.Machine
+	local    *replicas.Local
+	front    *relay.Front
+
+	store  latch.Latch[*store.Store]
+	duties latch.Latch[*duties]
 }
 
-func (s *server) reactors(nodes *gateway.Gateway) []loop.Reactor {
-	return []loop.Reactor{
-		bootstrap.New(bootstrap.Config{ServiceCIDR: s.node.ServiceCIDR, APIAddress: s.api}),
-		bootstrap.Aggregation(),
-		serviceaccount.New(s.keys.CAPEM),
-		node.New(s.node.PodCIDR),
-		liveness.New(nodes.Pulse),
-		eviction.New(nodes.Pulse),
-		deployment.New(),
-		deployment.Rollback(),
-		deployment.Restart(),
-		deployment.Stuck(),
-		replicaset.New(),
-		scheduler.New(),
-		endpointslice.New(),
-		garbage.New(schemas.Builtin),
-		namespace.New(schemas.Builtin),
-	}
-}
-
-func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Broker) error {
-	s.guardDisk(st, broker)
-	conn, err := broker.ConnectGateway()
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	nodes := gateway.New(conn, st, s.nodeGrace)
-	api, err := apiserver.New(apiserver.Config{
-		Store: st, Catalog: schemas.Builtin, Address: s.api.String(), Version: Version,
-		ClientCAs: s.keys.Pool(), TokenKey: s.keys.Token, ServiceCIDR: s.node.ServiceCIDR, DialNode: nodes.Dial,
-		Ready: readiness(st), Metrics: metrics.Handler(st, Version),
+// runServer runs the server of a data directory that has its settings and keys. One that joined has the URL that it was given.
+func (c config) runServer(ctx context.Context, joinedAt *url.URL) error {
+	// It starts anew after a full disk has stopped it.
+	err := c.guard.Run(ctx, func(ctx context.Context) error {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprintf(":%d", c.api.Port()))
+		if err != nil {
+			return fmt.Errorf("--port: %w", err)
+		}
+		defer listener.Close()
+		s, err := c.openServer(joinedAt)
+		if err != nil {
+			return err
+		}
+		if err := writeKubeconfig(c, s.keys); err != nil {
+			return fmt.Errorf("--kubeconfig: %w", err)
+		}
+		slog.Info("starting", "version", Version, "node", c.node.NodeName, "api", c.apiURL(), "kubeconfig", c.kubeconfig)
+		return unlessStopped(ctx, s.run(ctx, listener))
 	})
-	if err != nil {
-		return err
+	if errors.Is(err, join.ErrRemoved) {
+		return c.retire(ctx)
 	}
-	past := &history.Service{
-		Store: st, Projection: st.Projection(), Catalog: schemas.Builtin, Authorizer: api.Authorizer(), Reactors: s.reactors(nodes), DialNode: nodes.Dial,
-	}
-	writes := &deputy.Service{Store: st, API: api, Catalog: schemas.Builtin, Reactors: s.reactors(nodes)}
-	api.Mount(past.Routes())
-	api.Mount(writes.Routes())
-	api.Handle(report.ImagesRoute, nodes.Images(api.Authorizer()))
-	api.Handle(report.BackupRoute, backup.Handler(api.Authorizer(), broker, s.describe))
-	subscriptions := s.subscriptions(st, broker, api.Authorizer())
-	for route, handler := range subscriptions.Routes() {
-		api.Handle(route, handler)
-	}
-	if err := s.admitMachines(ctx, st, broker, api, nodes); err != nil {
-		return err
-	}
-	committer := commit.Committer{Store: st, Registry: api}
+	return err
+}
 
+func (c config) openServer(joinedAt *url.URL) (s *server, err error) {
+	s = &server{config: c}
+	if s.settings, _, err = readSettings(c.dataDir); err == nil {
+		err = s.settings.checkServer(c)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s.keys, err = pki.Load(filepath.Join(c.dataDir, keysDir)); err != nil {
+		return nil, err
+	}
+	s.serving = s.keys.Serving(
+		append([]string{"localhost", c.node.NodeName, "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"}, c.sanNames...),
+		append([]netip.Addr{c.api.Addr(), netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback(), core.APIServiceIP(c.node.ServiceCIDR)}, c.sanAddresses...))
+	peer, err := s.keys.Peer()
+	if err != nil {
+		return nil, err
+	}
+
+	replicaDir := s.storeConfig(nil).ReplicaDir()
+	self := member.Endpoints{API: c.apiURL(), NATS: "tls://" + netip.AddrPortFrom(c.api.Addr(), c.natsPort).String(), Peer: c.peer}
+	if self.Replica, err = replicas.Name(replicaDir, c.node.NodeName); err != nil {
+		return nil, err
+	}
+	if s.machine, err = join.Open(join.Config{Server: joinedAt, CA: s.keys.CA(), Node: c.node.NodeName, Dir: c.dataDir, Endpoints: self}); err != nil {
+		return nil, err
+	}
+	s.local = &replicas.Local{Dir: replicaDir, Self: self, Roster: s.machine.Roster, TLS: s.keys.AmongPeers(peer), Progress: s.progress}
+	s.front = relay.New(relay.Config{
+		Server: c.node.NodeName, Others: s.otherAPIs, VerifyPeer: s.keys.VerifyPeer,
+		TLS: &tls.Config{MinVersion: tls.VersionTLS13, RootCAs: s.keys.Pool(), Certificates: []tls.Certificate{peer}},
+	})
+	return s, nil
+}
+
+func (c config) apiURL() string { return "https://" + c.api.String() }
+
+func (s *server) otherAPIs() (urls []string) {
+	roster, _ := s.machine.Roster.Get()
+	for _, other := range roster.Servers {
+		if other.Name != s.node.NodeName {
+			urls = append(urls, other.API)
+		}
+	}
+	return urls
+}
+
+// run starts the store and the agent side by side, since containerd and the log each take a moment. Either's end ends both.
+func (s *server) run(ctx context.Context, listener net.Listener) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return nodes.Serve(ctx, committer, api) })
-	group.Go(func() error { return subscriptions.Run(ctx) })
-	group.Go(func() error { return s.retain(ctx, st) })
-	group.Go(func() error { return s.serveHTTPS(ctx, api) })
+	// The port outlasts the store, which finishes its writes as it stops.
+	open, shut := context.WithCancel(context.WithoutCancel(ctx))
+	founded := s.settings.Role == founder
+	group.Go(func() error { return s.serveHTTPS(open, listener) })
 	group.Go(func() error {
-		loop.Run(ctx, st.Projection(), committer, append(s.reactors(nodes), s.standIns...)...)
-		return nil
+		defer shut()
+		return s.holdLog(ctx)
+	})
+	group.Go(func() error {
+		if s.noAgent && founded { // its link would serve only to hear of other servers
+			if _, err := s.machine.Roster.Await(ctx, hasSeveral); err != nil {
+				return err
+			}
+		}
+		return s.runLinked(ctx, func(ctx context.Context) (*nats.Conn, error) { return s.dialLeader(ctx, founded) })
 	})
 	return group.Wait()
 }
 
-// readiness fails until the standard objects have existed once. One that is deleted later is soon made again.
-func readiness(st *store.Store) func() error {
-	var ready atomic.Bool
-	return func() error {
-		if !ready.Load() && !bootstrap.Done(st.View()) {
-			return errors.New("the default namespaces and roles are still being made")
-		}
-		ready.Store(true)
-		return nil
+func hasSeveral(roster report.Roster) bool { return len(roster.Servers) > 1 }
+
+// dialLeader connects this machine's agent, which has no more rights than another machine's, even inside the leader.
+func (s *server) dialLeader(ctx context.Context, founded bool) (*nats.Conn, error) {
+	roster, _ := s.machine.Roster.Get()
+	if _, leading := s.duties.Peek(); !leading && (!founded || hasSeveral(roster)) {
+		return s.machine.Dial(ctx)
 	}
+	d, err := s.awaitDuties(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return d.broker.ConnectNode(s.node.NodeName)
 }
 
-// servingCertificate is good for every name by which a server is reached.
-func servingCertificate(c config, keys *pki.Keys) *pki.Serving {
-	return keys.Serving(
-		[]string{"localhost", c.node.NodeName, "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"},
-		[]netip.Addr{c.api.Addr(), netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback(), core.APIServiceIP(c.node.ServiceCIDR)})
-}
-
-// serveHTTPS returns once ctx has ended and no request is being handled, since the store is closed next.
-func (s *server) serveHTTPS(ctx context.Context, api http.Handler) error {
-	var handling sync.RWMutex
+func (s *server) serveHTTPS(ctx context.Context, listener net.Listener) error {
+	defer s.front.Close()
 	https := &http.Server{
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if !handling.TryRLock() {
-				http.Error(w, "Wake is stopping", http.StatusServiceUnavailable)
-				return
-			}
-			defer handling.RUnlock()
-			api.ServeHTTP(w, r)
-		}),
+		Handler:           s.front,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		TLSConfig:         &tls.Config{GetCertificate: s.serving.Certificate, ClientAuth: tls.RequestClientCert, ClientCAs: s.keys.Pool()},
 		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: 1000},
@@ -153,10 +163,17 @@ func (s *server) serveHTTPS(ctx context.Context, api http.Handler) error {
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
 	}
 	defer context.AfterFunc(ctx, func() { _ = https.Close() })() // its only error is the listener's
-	err := https.ServeTLS(s.listener, "", "")
-	if ctx.Err() == nil {
+	if err := https.ServeTLS(listener, "", ""); ctx.Err() == nil {
 		return err
 	}
-	handling.Lock() // for good: later requests are turned away
 	return nil
+}
+
+// retire removes the pods of a server that has been removed. Its log stays, for its owner to delete.
+func (c config) retire(ctx context.Context) error {
+	stored, _, err := readSettings(c.dataDir)
+	if stored.Removed = true; err == nil {
+		err = errors.Join(stored.write(c.dataDir), c.removePods(ctx))
+	}
+	return errors.Join(stored.checkServer(c), err)
 }

@@ -3,6 +3,7 @@
 package join
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/tls"
@@ -14,6 +15,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -37,26 +39,37 @@ var ErrRemoved = errors.New("this machine has been removed from the cluster")
 
 // Config says which cluster a machine is to be in, and as whom.
 type Config struct {
+	// Server is asked besides those of the roster. It is nil for the machine that founded the cluster.
 	Server *url.URL
 	CA     member.Fingerprint
 	Node   string
-	// KeyFile is made if it is missing.
-	KeyFile string
+	// Dir gets KeyFile and RosterFile.
+	Dir string
+	// Endpoints are a server's.
+	Endpoints member.Endpoints
 }
+
+// The files of a machine's folder.
+const KeyFile, RosterFile = "node.key", "servers.json"
 
 // Machine speaks for one node.
 type Machine struct {
 	Config
+	Roster *Roster
+	// Key is the fingerprint by which the cluster knows it.
+	Key member.Fingerprint
+
 	key     any
 	request []byte
 }
 
 // Open has the key on disk before anyone hears of it, so whatever a server records can be claimed after a crash.
 func Open(config Config) (*Machine, error) {
-	encoded, err := os.ReadFile(config.KeyFile)
+	path := filepath.Join(config.Dir, KeyFile)
+	encoded, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if encoded, err = keyutil.MakeEllipticPrivateKeyPEM(); err == nil {
-			err = durable.WriteFile(config.KeyFile, encoded)
+			err = durable.WriteFile(path, encoded)
 		}
 	}
 	m := &Machine{Config: config}
@@ -66,16 +79,22 @@ func Open(config Config) (*Machine, error) {
 	if err == nil {
 		m.request, err = x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{}, m.key)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("the machine's key, %s: %w", config.KeyFile, err)
+	var request *x509.CertificateRequest
+	if err == nil {
+		request, err = x509.ParseCertificateRequest(m.request)
 	}
-	return m, nil
+	if err != nil {
+		return nil, fmt.Errorf("the machine's key, %s: %w", path, err)
+	}
+	m.Key = member.FingerprintOf(request.RawSubjectPublicKeyInfo)
+	m.Roster, err = openRoster(filepath.Join(config.Dir, RosterFile))
+	return m, err
 }
 
 // Enter asks to be let in until the server says yes or no. A member passes no secret, and may get ErrRemoved.
 func (m *Machine) Enter(ctx context.Context, secret string) (*report.Welcome, error) {
 	for warned := (time.Time{}); ; {
-		welcome, err := m.ask(ctx, secret)
+		welcome, err := m.Ask(ctx, secret)
 		if err == nil || isFinal(err) {
 			return welcome, err
 		}
@@ -99,15 +118,60 @@ func isFinal(err error) bool {
 	return errors.Is(err, ErrRemoved) || errors.Is(err, pki.ErrOtherCluster)
 }
 
-func (m *Machine) ask(ctx context.Context, secret string) (*report.Welcome, error) {
+// Ask tries every server at once, since one that has lost power says nothing. Each passes the request to the leader.
+func (m *Machine) Ask(ctx context.Context, secret string) (*report.Welcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	welcome, err := client.Join(ctx, m.Server, m.trust(), report.JoinRequest{Node: m.Node, CertificateRequest: m.request, Secret: secret})
+	type answer struct {
+		welcome *report.Welcome
+		err     error
+	}
+	servers := m.servers()
+	answers := make(chan answer, len(servers))
+	for _, server := range servers {
+		go func() {
+			welcome, err := m.askOne(ctx, server, secret)
+			answers <- answer{welcome, err}
+		}()
+	}
+	var failure error
+	for range servers {
+		switch a := <-answers; {
+		case a.err == nil:
+			if err := m.Roster.Set(a.welcome.Roster); err != nil {
+				slog.Warn("the next boot may not find every server", "error", err)
+			}
+			return a.welcome, nil
+		case errors.Is(a.err, ErrRemoved):
+			return nil, a.err
+		case failure == nil || isFinal(failure):
+			failure = a.err
+		}
+	}
+	return nil, cmp.Or(failure, errors.New("this machine knows of no server"))
+}
+
+func (m *Machine) servers() (urls []*url.URL) {
+	if m.Server != nil {
+		urls = append(urls, m.Server)
+	}
+	roster, _ := m.Roster.Get()
+	for _, server := range roster.Servers {
+		if u, err := url.Parse(server.API); err == nil && (m.Server == nil || u.Host != m.Server.Host) {
+			urls = append(urls, u)
+		}
+	}
+	return urls
+}
+
+func (m *Machine) askOne(ctx context.Context, server *url.URL, secret string) (*report.Welcome, error) {
+	request := report.JoinRequest{Node: m.Node, CertificateRequest: m.request, Secret: secret, Server: m.Endpoints}
+	welcome, err := client.Join(ctx, server, m.trust(), request)
 	switch {
 	case apierrors.IsResourceExpired(err):
 		return nil, ErrRemoved
 	case errors.Is(err, pki.ErrOtherCluster):
-		return nil, fmt.Errorf("%s: %w", m.Server, pki.ErrOtherCluster)
+		return nil, fmt.Errorf("%s: %w", server, pki.ErrOtherCluster)
 	}
 	return welcome, err
 }

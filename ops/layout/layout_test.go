@@ -18,7 +18,7 @@ import (
 var layers = []string{"schemas", "events", "projections", "reactors", "agent", "ops", "cmd"}
 
 // impure are the packages under reactors/ that may do I/O. The others are reactors.
-var impure = []string{"reactors/loop", "reactors/apiserver", "reactors/admission", "reactors/commit", "reactors/gateway", "reactors/delivery"}
+var impure = []string{"reactors/loop", "reactors/apiserver", "reactors/admission", "reactors/commit", "reactors/gateway", "reactors/delivery", "reactors/membership"}
 
 func under(pkg string, roots ...string) bool {
 	return slices.ContainsFunc(roots, func(root string) bool { return pkg == root || strings.HasPrefix(pkg, root+"/") })

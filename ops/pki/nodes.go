@@ -35,8 +35,7 @@ func (k *Keys) CertifyNode(name string, key crypto.PublicKey) ([]byte, error) {
 
 // NodeOf gives the name in a certificate that CertifyNode issued and that has not expired.
 func (k *Keys) NodeOf(cert *x509.Certificate) (string, error) {
-	_, err := cert.Verify(x509.VerifyOptions{Roots: k.Pool(), CurrentTime: k.now(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}})
-	if err != nil {
+	if err := k.verifyClient(cert); err != nil {
 		return "", err
 	}
 	for _, uri := range cert.URIs {
@@ -45,6 +44,11 @@ func (k *Keys) NodeOf(cert *x509.Certificate) (string, error) {
 		}
 	}
 	return "", errors.New("the certificate is not a node's")
+}
+
+func (k *Keys) verifyClient(cert *x509.Certificate) error {
+	_, err := cert.Verify(x509.VerifyOptions{Roots: k.Pool(), CurrentTime: k.now(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}})
+	return err
 }
 
 // ErrOtherCluster means that a server's certificate does not come from the expected CA.

@@ -28,6 +28,11 @@ func Status(page *terminal.Page, s *report.Status) {
 		rows = append(rows, []terminal.Span{{Text: m.Name}, {Text: string(m.Role)}, link, {Text: lag}, {Text: disk}})
 	}
 	page.Table("", rows)
+	for _, m := range s.Members {
+		if m.Problem != "" {
+			page.Linef("%s is no replica: %s", m.Name, m.Problem)
+		}
+	}
 }
 
 func byteSize(bytes int64) string {

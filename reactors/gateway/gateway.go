@@ -51,8 +51,8 @@ func New(conn *nats.Conn, s *store.Store, grace time.Duration) *Gateway {
 	g := &Gateway{conn: conn, store: s, pulses: &pulses{grace: grace, heard: map[string]time.Duration{}}}
 	g.feeds = newFeeds(g.pulses.beating)
 	g.life, g.end = context.WithCancel(context.Background())
-	s.Projection().Observe(g.pulses.observe)
-	s.Projection().Observe(g.feeds.observe)
+	s.Projection().During(g.life).Observe(g.pulses.observe)
+	s.Projection().During(g.life).Observe(g.feeds.observe)
 	return g
 }
 

@@ -1,6 +1,7 @@
 package membership
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
@@ -34,47 +35,76 @@ func (s *Service) join(r *http.Request, _ *caller.Caller) (*report.Welcome, erro
 		return nil, apierrors.NewBadRequest("certificateRequest: " + err.Error())
 	}
 
-	welcome, key := &report.Welcome{PodCIDR: s.config.PodCIDR, ServiceCIDR: s.config.ServiceCIDR}, member.FingerprintOf(csr.RawSubjectPublicKeyInfo)
-	err = s.config.Store.Atomically(r.Context(), func(ctx context.Context) error {
-		known, err := s.knows(ctx, request.Node, key)
-		if err == nil && !known {
-			err = s.admit(ctx, request, key, r.RemoteAddr)
+	// Before any commit, so that no token is spent on a welcome that cannot be given.
+	if err := s.listen(); err != nil {
+		return nil, err
+	}
+	welcome := &report.Welcome{PodCIDR: s.config.PodCIDR, ServiceCIDR: s.config.ServiceCIDR}
+	if welcome.Certificate, err = s.config.Authority.CertifyNode(request.Node, csr.PublicKey); err != nil {
+		return nil, apierrors.NewBadRequest("certificateRequest: " + err.Error())
+	}
+
+	a := &applicant{Service: s, JoinRequest: request, key: member.FingerprintOf(csr.RawSubjectPublicKeyInfo), address: r.RemoteAddr}
+	m, err := s.known(r.Context(), a.Node, a.key)
+	if m == nil && err == nil {
+		m, err = a.admit(r.Context())
+	}
+	switch {
+	case err != nil, m.Spec.Role != member.Server:
+	case a.Server != (member.Endpoints{}) && a.Server != m.Spec.Server:
+		err = a.announce(r.Context())
+	case m.Spec.Server == (member.Endpoints{}):
+		welcome.Keys, err = s.config.Keys()
+	}
+	if err != nil {
+		return nil, err
+	}
+	welcome.Roster = *s.roster.Load()
+	return welcome, nil
+}
+
+// applicant is a machine that asks to be let in.
+type applicant struct {
+	*Service
+	report.JoinRequest
+	key     member.Fingerprint
+	address string
+}
+
+// writing attributes a write to the machine.
+func (a *applicant) writing(ctx context.Context, eventType, reason string) context.Context {
+	return store.WithOrigin(ctx, &store.Origin{
+		Actor: event.NodeActorPrefix + a.Node, Request: &event.Request{Verb: "join", Address: a.address}, Type: eventType, Reason: reason,
+	})
+}
+
+func (a *applicant) removed() error {
+	return apierrors.NewResourceExpired(fmt.Sprintf("this machine is not the cluster's member %s", a.Node))
+}
+
+// admit spends a token and records the member. The token comes first, so that a stranger learns nothing of which names are in use.
+func (a *applicant) admit(ctx context.Context) (m *member.Member, err error) {
+	if a.Secret == "" {
+		return nil, a.removed()
+	}
+	a.changing.Lock()
+	defer a.changing.Unlock()
+	err = a.config.Store.Atomically(ctx, func(ctx context.Context) error {
+		if m, err = a.known(ctx, a.Node, a.key); m != nil || err != nil { // an earlier request of its own got here first
+			return err
 		}
+		token, err := a.spend(a.writing(ctx, event.JoinTokenSpent, a.Node+" joined with it"), a.Secret, a.Node)
 		if err != nil {
 			return err
 		}
-		// Before the commit, so that no token is spent on a welcome that cannot be given.
-		if welcome.Servers, err = s.servers(); err != nil {
+		if err := cmp.Or(a.requireFree(ctx, a.Node), a.requireRoom(token.Spec.Role)); err != nil {
 			return err
 		}
-		welcome.Certificate, err = s.config.Authority.CertifyNode(request.Node, csr.PublicKey)
-		return err
+		m = &member.Member{ObjectMeta: newMeta(a.Node), Spec: member.Spec{Role: token.Spec.Role, Key: a.key}}
+		ctx = a.writing(ctx, event.MemberJoined, fmt.Sprintf("joined in the role %s, with the token %s", token.Spec.Role, token.Name))
+		return a.config.Store.For(member.Members.Kind).Create(ctx, keyOf(member.Members.Kind, a.Node), m.DeepCopyObject(), nil, 0)
 	})
-	return welcome, err
-}
-
-// admit spends a token and records the member, in the transaction of ctx.
-// The token comes first, so that a stranger learns nothing of which names are in use.
-func (s *Service) admit(ctx context.Context, request report.JoinRequest, key member.Fingerprint, from string) error {
-	name := request.Node
-	if request.Secret == "" {
-		return apierrors.NewResourceExpired(fmt.Sprintf("this machine is not the cluster's member %s", name))
-	}
-	as := func(eventType, reason string) context.Context {
-		return store.WithOrigin(ctx, &store.Origin{
-			Actor: event.NodeActorPrefix + name, Request: &event.Request{Verb: "join", Address: from}, Type: eventType, Reason: reason,
-		})
-	}
-	token, err := s.spend(as(event.JoinTokenSpent, name+" joined with it"), request.Secret, name)
-	if err != nil {
-		return err
-	}
-	if err := s.requireFree(ctx, name); err != nil {
-		return err
-	}
-	joined := &member.Member{ObjectMeta: newMeta(name), Spec: member.Spec{Role: token.Spec.Role, Key: key}}
-	reason := fmt.Sprintf("joined as an %s with the token %s", token.Spec.Role, token.Name)
-	return s.config.Store.For(member.Members.Kind).Create(as(event.MemberJoined, reason), keyOf(member.Members.Kind, name), joined, nil, 0)
+	return m, err
 }
 
 // requireFree refuses the name of a Node too, whoever made it, since the name would bring its pods and their Secrets.
@@ -92,11 +122,10 @@ func (s *Service) requireFree(ctx context.Context, name string) error {
 	return taken
 }
 
-// servers says where links are taken, once they are.
-func (s *Service) servers() ([]report.Server, error) {
-	url, err := s.config.ListenNATS()
-	if err != nil {
-		return nil, apierrors.NewServiceUnavailable("no other machine can connect: " + err.Error())
+// listen makes sure that links are taken.
+func (s *Service) listen() error {
+	if err := s.config.ListenNATS(); err != nil {
+		return apierrors.NewServiceUnavailable("no other machine can connect: " + err.Error())
 	}
-	return []report.Server{{Name: s.config.Server, API: s.config.API, NATS: url}}, nil
+	return nil
 }

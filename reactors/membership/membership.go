@@ -13,10 +13,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"sync"
+	"sync/atomic"
 
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"wake/events"
+	"wake/projections"
 	"wake/reactors/apiserver/caller"
 	"wake/reactors/apiserver/store"
 	"wake/reactors/commit"
@@ -39,27 +42,35 @@ type Config struct {
 	Authorizer authorizer.Authorizer
 	Authority  Authority
 	Broker     *events.Broker
-	// Server is this server's name, and API its URL.
-	Server, API string
+	// Server is this server's name, and Self what it is. It leads.
+	Server string
+	Self   member.Spec
+	// Keys reads the files that a new server is given.
+	Keys func() (map[string][]byte, error)
+	// Record is given the roster at the start, and whenever it changes.
+	Record func(report.Roster) error
 	// Dir is the folder that the store is in.
 	Dir string
 	// Standing tells of a node's link.
 	Standing func(node string) (connected bool, lag *uint64)
-	// ListenNATS makes the broker reachable unless it is, and gives its URL.
-	ListenNATS           func() (url string, err error)
+	// ListenNATS makes the broker reachable unless it is.
+	ListenNATS           func() error
 	PodCIDR, ServiceCIDR netip.Prefix
 }
 
 // Service serves the routes by which machines come and go.
-type Service struct{ config Config }
+type Service struct {
+	config Config
+	// changing makes counting the servers and changing them a single step.
+	changing sync.Mutex
+	roster   atomic.Pointer[report.Roster]
+}
 
 // New makes a service, and has the broker let its members in.
 func New(ctx context.Context, config Config) (*Service, error) {
-	s := &Service{config}
-	if namesake, err := get(ctx, config.Store, member.Members, config.Server); err != nil {
+	s := &Service{config: config}
+	if err := s.takeOffice(ctx); err != nil {
 		return nil, err
-	} else if namesake != nil {
-		return nil, fmt.Errorf("--node-name: %s is the name of a machine that has joined this cluster", config.Server)
 	}
 	config.Broker.AdmitNodes(func(cert *x509.Certificate) (string, error) { return s.identify(ctx, cert) })
 	return s, nil
@@ -81,17 +92,37 @@ func (s *Service) identify(ctx context.Context, cert *x509.Certificate) (string,
 	if err != nil {
 		return "", err
 	}
-	known, err := s.knows(ctx, name, member.FingerprintOf(cert.RawSubjectPublicKeyInfo))
-	if err == nil && !known {
+	known, err := s.known(ctx, name, member.FingerprintOf(cert.RawSubjectPublicKeyInfo))
+	if err == nil && known == nil {
 		err = fmt.Errorf("the machine that was %s has been removed", name)
 	}
 	return name, err
 }
 
-// knows reports whether a key is that of the member with a name.
-func (s *Service) knows(ctx context.Context, name string, key member.Fingerprint) (bool, error) {
+// known gives the member with a name if it has that key, and otherwise nil.
+func (s *Service) known(ctx context.Context, name string, key member.Fingerprint) (*member.Member, error) {
 	m, err := get(ctx, s.config.Store, member.Members, name)
-	return m != nil && m.Spec.Key == key, err
+	if m == nil || m.Spec.Key != key {
+		return nil, err
+	}
+	return m, nil
+}
+
+// members reads them all, by name.
+func members(st *store.Store) (all []*member.Member, err error) {
+	now := st.Projection().At(0)
+	defer now.Close()
+	for record, err := range now.Records(projections.Span{Prefix: member.Members.Resource() + "/"}) {
+		var obj kind.Object
+		if err == nil {
+			obj, err = member.Members.Decode(record.Object)
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, obj.(*member.Member))
+	}
+	return all, nil
 }
 
 // get reads an object, or gives nil. Inside a transaction, that then depends on what was read.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/registry/rest"
@@ -35,8 +36,10 @@ func (s *Service) remove(r *http.Request, c *caller.Caller) (*report.Removal, er
 			return nil, err
 		}
 	}
-	if name == s.config.Server {
-		return nil, apierrors.NewBadRequest(fmt.Sprintf("%s is the cluster's only server, and cannot be removed", name))
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if err := s.requireSpare(r.Context(), name); err != nil {
+		return nil, err
 	}
 
 	// A client that hangs up must not leave a revoked machine connected.
@@ -47,10 +50,35 @@ func (s *Service) remove(r *http.Request, c *caller.Caller) (*report.Removal, er
 		return nil, err
 	}
 	s.config.Broker.ExpelNode(name)
+	if err := s.updateRoster(); err != nil {
+		return nil, err
+	}
 	if removal.NodeDeleted, err = s.deleteNode(ctx, name); err == nil && removal.Revoked+removal.NodeDeleted == 0 {
 		err = apierrors.NewNotFound(member.Members.GVR().GroupResource(), name)
 	}
 	return removal, err
+}
+
+// requireSpare refuses to remove a server that the cluster cannot do without.
+func (s *Service) requireSpare(ctx context.Context, name string) error {
+	refuse := func(format string, args ...any) error { return apierrors.NewBadRequest(fmt.Sprintf(format, args...)) }
+	servers := s.roster.Load().Servers
+	rest := slices.DeleteFunc(slices.Clone(servers), func(server report.Server) bool { return server.Name == name })
+	switch {
+	case name == s.config.Server && !s.config.Store.Replicated():
+		return refuse("%s is the only server that holds the log, and cannot be removed", name)
+	case len(rest) == len(servers) || !s.config.Store.Replicated():
+		return nil
+	case len(rest) < 2:
+		return refuse("a replicated log keeps at least two servers; join another before removing %s, or go back to one with `wake backup` and `wake up --restore`", name)
+	case name == s.config.Server:
+		return refuse("%s leads the cluster; stop it, so that another takes over, and then remove it", name)
+	}
+	examined, err := s.examine(ctx, rest, s.config.Store.Projection().Cursor())
+	if sound := replicasAmong(examined); err == nil && 2*sound <= len(rest) {
+		return refuse("without %s, only %d of %d servers would hold the log, which is no majority; see `wake status`", name, sound, len(rest))
+	}
+	return err
 }
 
 func (s *Service) revoke(ctx context.Context, name string) (event.Seq, error) {

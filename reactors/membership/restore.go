@@ -7,7 +7,6 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/storage"
 
-	"wake/projections"
 	"wake/reactors/apiserver/store"
 	"wake/schemas/core"
 	"wake/schemas/event"
@@ -19,7 +18,7 @@ import (
 // other and deletes its Node, so that its pods are replaced at once and its name is free. Agents stay.
 // The server that took the backup is named, since one that founded the cluster may have no Member.
 func KeepOnlyServer(ctx context.Context, st *store.Store, server, tookBackup string, restored event.Seq) error {
-	former, err := formerServers(ctx, st, server)
+	former, err := formerServers(st, server)
 	if err != nil {
 		return err
 	}
@@ -36,24 +35,16 @@ func KeepOnlyServer(ctx context.Context, st *store.Store, server, tookBackup str
 	return nil
 }
 
-func formerServers(ctx context.Context, st *store.Store, successor string) (names []string, err error) {
-	now := st.Projection().At(0)
-	defer now.Close()
-	for record, err := range now.Records(projections.Span{Prefix: member.Members.Resource() + "/"}) {
-		var obj kind.Object
-		if err == nil {
-			obj, err = st.Decode(ctx, member.Members.Kind, record)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if m := obj.(*member.Member); m.Spec.Role == member.Server {
+func formerServers(st *store.Store, successor string) (names []string, err error) {
+	all, err := members(st)
+	for _, m := range all {
+		if m.Spec.Role == member.Server {
 			names = append(names, m.Name)
 		} else if m.Name == successor {
 			return nil, fmt.Errorf("%s is the name of one of the cluster's agents; pass another --node-name", successor)
 		}
 	}
-	return names, nil
+	return names, err
 }
 
 // erase deletes an object, if it exists, whatever its finalizers.

@@ -34,15 +34,16 @@ func (s *Service) createToken(r *http.Request, c *caller.Caller) (*report.Token,
 	switch {
 	case err != nil:
 		return nil, err
-	case request.Role == member.Server:
-		return nil, apierrors.NewBadRequest("role: this version of Wake runs one server, so only an agent can join")
-	case request.Role != member.Agent:
-		return nil, apierrors.NewBadRequest(fmt.Sprintf("role: there is no role %q; use %s", request.Role, member.Agent))
+	case request.Role != member.Agent && request.Role != member.Server:
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("role: there is no role %q; use %s or %s", request.Role, member.Agent, member.Server))
+	case request.Role == member.Server && !c.May(ctx, caller.Anything):
+		return nil, apierrors.NewForbidden(member.JoinTokens.GVR().GroupResource(), "",
+			fmt.Errorf("a server is given the cluster's keys, so its token takes every verb on every resource, which user %q lacks", c.User.GetName()))
 	case request.TTL.Duration < minTTL || request.TTL.Duration > maxTTL:
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("ttl: %s is not from %s to %s", request.TTL.Duration, minTTL, maxTTL))
 	}
 	// A port that cannot be opened is better heard of here than on the other machine.
-	if _, err := s.servers(); err != nil {
+	if err := s.listen(); err != nil {
 		return nil, err
 	}
 	token := member.Token{CA: s.config.Authority.CA(), Secret: rand.Text()}

@@ -5,6 +5,8 @@
 package member
 
 import (
+	"net/netip"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -35,12 +37,27 @@ type Member struct {
 	Spec              Spec `json:"spec"`
 }
 
-// Spec never changes.
+// Spec is what a machine is. Its role and key never change.
 type Spec struct {
 	Role Role `json:"role"`
 	// Key is the machine's public key. A certificate for any other is not this member's, whatever name it bears.
 	Key Fingerprint `json:"key"`
+	// Server is zero for an agent, and for a server that has yet to start.
+	Server Endpoints `json:"server,omitzero"`
 }
+
+// Endpoints are where a server is reached.
+type Endpoints struct {
+	// API and NATS are URLs. Only the leader answers at NATS.
+	API  string `json:"api"`
+	NATS string `json:"nats"`
+	// Peer is where its replica talks to the others, under the name Replica. One that starts empty has a new name.
+	Peer    netip.AddrPort `json:"peer"`
+	Replica string         `json:"replica"`
+}
+
+// The log is replicated once a cluster has MinReplicas servers. MaxServers is JetStream's limit.
+const MinReplicas, MaxServers = 3, 5
 
 // DeepCopyObject implements runtime.Object.
 func (m *Member) DeepCopyObject() runtime.Object {

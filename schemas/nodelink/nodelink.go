@@ -18,16 +18,16 @@ import (
 	"wake/schemas/event"
 )
 
-const root = "wake.node.v1."
+const root = event.NodesRoot
 
 // Up starts every subject on which a node publishes.
-func Up(node string) string { return root + event.Token(node) + ".up" }
+func Up(node string) string { return event.NodeUp(node) }
 
 // Down starts every subject to which a node subscribes.
-func Down(node string) string { return root + event.Token(node) + ".down" }
+func Down(node string) string { return event.NodeDown(node) }
 
 // Inbox starts the subjects on which a node gets its replies.
-func Inbox(node string) string { return Down(node) + ".reply" }
+func Inbox(node string) string { return event.NodeInbox(node) }
 
 // Method is what a request asks for, and the last token of its subject.
 type Method string

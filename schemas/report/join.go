@@ -42,23 +42,33 @@ type JoinRequest struct {
 	CertificateRequest []byte `json:"certificateRequest"`
 	// Secret is a token's. It is looked at only if the key is not yet this node's.
 	Secret string `json:"secret,omitempty"`
+	// Server is sent by a server that has the cluster's keys.
+	Server member.Endpoints `json:"server,omitzero"`
 }
 
 // Welcome is all that a member needs to open its link.
 type Welcome struct {
 	// Certificate is in DER.
-	Certificate []byte       `json:"certificate"`
-	Servers     []Server     `json:"servers"`
+	Certificate []byte `json:"certificate"`
+	Roster
 	PodCIDR     netip.Prefix `json:"podCIDR"`
 	ServiceCIDR netip.Prefix `json:"serviceCIDR"`
+	// Keys are the files of the cluster's keys. Only a server gets them, and only until it has first sent its endpoints.
+	Keys map[string][]byte `json:"keys,omitempty"`
+}
+
+// Roster is a cluster's servers.
+type Roster struct {
+	// Servers has the leader first.
+	Servers []Server `json:"servers"`
+	// Replicated is false while the first server holds the log alone, and any other stands by.
+	Replicated bool `json:"replicated"`
 }
 
 // Server is where one server is reached.
 type Server struct {
 	Name string `json:"name"`
-	// API and NATS are URLs.
-	API  string `json:"api"`
-	NATS string `json:"nats"`
+	member.Endpoints
 }
 
 // Removal tells what was removed of a machine.

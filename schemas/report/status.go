@@ -29,6 +29,15 @@ type Member struct {
 	Lag *uint64 `json:"lag"`
 	// Disk is a server's.
 	Disk *Disk `json:"disk,omitempty"`
+	// Problem says why a server is not among Replicas.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Progress is what one server tells another of itself.
+type Progress struct {
+	// Folded is the last event in its projection, if that is open.
+	Folded *event.Seq `json:"folded,omitempty"`
+	Disk   *Disk      `json:"disk,omitempty"`
 }
 
 // Disk is what a server's history takes, and the room on the file system that it is on.

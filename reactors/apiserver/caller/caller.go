@@ -33,6 +33,9 @@ type Right struct {
 // Everything is the right to read every resource in every namespace.
 var Everything = Right{Verb: "list", Subject: event.Subject{Resource: "*.*"}}
 
+// Anything is the right that it takes to be given the CA's key, whose holder can be anyone.
+var Anything = Right{Verb: "*", Subject: Everything.Subject}
+
 // New stands for a user.
 func New(rbac authorizer.Authorizer, u user.Info) *Caller {
 	return &Caller{User: u, authorizer: rbac, verdicts: map[Right]bool{}}

@@ -1,38 +1,45 @@
 package store
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
-	"wake/schemas/event"
 	"wake/schemas/report"
 )
 
-// The folders of Config.Dir.
+// The folders of Config.Dir. A lone server's streams are in the first, and a replica's in the second.
 const (
 	logDir         = "log"
+	replicaDir     = "replica"
 	projectionsDir = "projections"
 )
 
-// HoldsLog reports whether this server has every event up to head.
-func (s *Store) HoldsLog(ctx context.Context, head event.Seq) (bool, error) {
-	return true, s.log.CheckCount(ctx)
-}
+// LogDir is where a lone server keeps its streams.
+func (c Config) LogDir() string { return filepath.Join(c.Dir, logDir) }
+
+// ReplicaDir is where a replica keeps its streams.
+func (c Config) ReplicaDir() string { return filepath.Join(c.Dir, replicaDir) }
+
+// ProjectionsDir can be deleted while the store is closed.
+func (c Config) ProjectionsDir() string { return filepath.Join(c.Dir, projectionsDir) }
+
+// Keeps reports whether a store has a folder of that name in its directory.
+func Keeps(name string) bool { return name == logDir || name == replicaDir || name == projectionsDir }
 
 // Disk measures the store that is in dir.
 func Disk(dir string) (*report.Disk, error) {
 	var system unix.Statfs_t
 	log, logErr := sizeOf(filepath.Join(dir, logDir))
+	replica, replicaErr := sizeOf(filepath.Join(dir, replicaDir))
 	projections, projectionsErr := sizeOf(filepath.Join(dir, projectionsDir))
-	if err := errors.Join(logErr, projectionsErr, unix.Statfs(dir, &system)); err != nil {
+	if err := errors.Join(logErr, replicaErr, projectionsErr, unix.Statfs(dir, &system)); err != nil {
 		return nil, err
 	}
 	return &report.Disk{
-		LogBytes: log, ProjectionBytes: projections, FreeBytes: int64(system.Bavail) * system.Bsize, TotalBytes: int64(system.Blocks) * system.Bsize,
+		LogBytes: log + replica, ProjectionBytes: projections, FreeBytes: int64(system.Bavail) * system.Bsize, TotalBytes: int64(system.Blocks) * system.Bsize,
 	}, nil
 }
 

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,12 +14,6 @@ import (
 
 // RestoreActor makes the events of a restore from a backup.
 const RestoreActor = "wake:restore"
-
-// LogDir is where a store with this configuration keeps its streams.
-func (c Config) LogDir() string { return filepath.Join(c.Dir, logDir) }
-
-// Keeps reports whether a store has a folder of that name in its directory.
-func Keeps(name string) bool { return name == logDir || name == projectionsDir }
 
 // RecordRestore appends ClusterRestored, which makes every watcher list again.
 func (s *Store) RecordRestore(ctx context.Context, reason string) (event.Seq, error) {

@@ -19,6 +19,7 @@ import (
 	"k8s.io/utils/lru"
 
 	"wake/events"
+	"wake/events/lead"
 	"wake/events/seal"
 	"wake/projections"
 	"wake/projections/view"
@@ -35,6 +36,8 @@ type Store struct {
 
 	log        *events.Log
 	projection *projections.Projection
+	office     *lead.Office
+	replicated bool
 	// A fork has its own of these.
 	present   present
 	sequencer committer
@@ -65,8 +68,8 @@ type sealer interface {
 	Destroy(ctx context.Context, keyID string) error
 }
 
-func newStore(log *events.Log, projection *projections.Projection, sequencer *events.Sequencer, vault *seal.Vault) *Store {
-	s := &Store{BookmarkEvery: time.Minute, log: log, projection: projection, present: projection, sequencer: sequencer, vault: vault, now: time.Now}
+func newStore(log *events.Log, projection *projections.Projection, office *lead.Office, vault *seal.Vault) *Store {
+	s := &Store{BookmarkEvery: time.Minute, log: log, projection: projection, present: projection, office: office, sequencer: office, vault: vault, now: time.Now}
 	s.listings = lru.New(rememberedLists)
 	s.closing, s.close = context.WithCancel(context.Background())
 	return s
@@ -78,7 +81,13 @@ func (s *Store) shutDown() {
 	s.watchers.Wait()
 }
 
-// View is the current state. It holds every acknowledged write.
+// Office says who leads. Only the leader's store can write.
+func (s *Store) Office() *lead.Office { return s.office }
+
+// Replicated reports whether the log is.
+func (s *Store) Replicated() bool { return s.replicated }
+
+// View is the current state. It holds every write that was acknowledged before the office's last barrier.
 func (s *Store) View() *view.View { return s.present.View() }
 
 // Projection is what the store reads from.

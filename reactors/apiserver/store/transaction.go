@@ -53,7 +53,7 @@ func (s *Store) Transact(ctx context.Context, work func(context.Context) error) 
 		case errors.Is(err, events.ErrConflict):
 			continue
 		case errors.Is(err, events.ErrStopped):
-			return 0, apierrors.NewServiceUnavailable("Wake is stopping; the change may or may not have been stored")
+			return 0, apierrors.NewServiceUnavailable("this server is stopping, or no longer leads; the change may or may not have been stored")
 		}
 		return last, err
 	}

@@ -1,0 +1,109 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"wake/events"
+	"wake/events/lead"
+	"wake/ops/metrics"
+	"wake/reactors/apiserver"
+	"wake/reactors/apiserver/caller"
+	"wake/reactors/apiserver/deputy"
+	"wake/reactors/apiserver/history"
+	"wake/reactors/apiserver/store"
+	"wake/reactors/bootstrap"
+	"wake/schemas"
+)
+
+// serve answers the API from a store, and does a leader's duties whenever they fall to this server.
+// The broker holds the log, and is the replica's unless that is nil.
+func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Broker, replica *events.Replica) error {
+	s.guardDisk(st, broker)
+	api, err := s.newAPI(st)
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	s.store.Hold(ctx, st)
+	group.Go(func() error {
+		s.front.Serve(ctx, api, st.Office())
+		return nil
+	})
+	group.Go(func() error {
+		return st.Office().WhileLeading(ctx, func(ctx context.Context) error {
+			if replica == nil {
+				return s.lead(ctx, st, api, broker)
+			}
+			return s.leadReplicas(ctx, st, api, replica)
+		})
+	})
+	return group.Wait()
+}
+
+func (s *server) newAPI(st *store.Store) (*apiserver.Server, error) {
+	api, err := apiserver.New(apiserver.Config{
+		Store: st, Catalog: schemas.Builtin, Address: s.api.String(), Version: Version,
+		ClientCAs: s.keys.Pool(), TokenKey: s.keys.Token, ServiceCIDR: s.node.ServiceCIDR, DialNode: s.dialNode,
+		Ready: readiness(st), Metrics: metrics.Handler(st, Version),
+	})
+	if err != nil {
+		return nil, err
+	}
+	past := &history.Service{
+		Store: st, Projection: st.Projection(), Catalog: schemas.Builtin, Authorizer: api.Authorizer(), Reactors: s.reactors(nil), DialNode: s.dialNode,
+	}
+	writes := &deputy.Service{Store: st, API: api, Catalog: schemas.Builtin, Reactors: s.reactors(nil)}
+	api.Mount(past.Routes())
+	api.Mount(writes.Routes())
+	api.Handle("/wake/", http.HandlerFunc(s.serveDuty))
+	return api, nil
+}
+
+// serveDuty and dialNode are reached only on the leader, whose duties may be a moment from starting.
+
+func (s *server) serveDuty(w http.ResponseWriter, r *http.Request) {
+	d, err := s.awaitDuties(r.Context())
+	if err != nil {
+		caller.Refuse(w, err)
+		return
+	}
+	d.routes.ServeHTTP(w, r)
+}
+
+func (s *server) dialNode(ctx context.Context, node string) (net.Conn, error) {
+	d, err := s.awaitDuties(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return d.nodes.Dial(ctx, node)
+}
+
+func (s *server) awaitDuties(ctx context.Context) (*duties, error) {
+	ctx, cancel := context.WithTimeout(ctx, lead.Patience)
+	defer cancel()
+	d, err := s.duties.Await(ctx)
+	if err != nil {
+		return nil, apierrors.NewServiceUnavailable(fmt.Sprintf("the server %s no longer leads; nothing was done", s.node.NodeName))
+	}
+	return d, nil
+}
+
+// readiness fails until the standard objects have existed once. One that is deleted later is soon made again.
+func readiness(st *store.Store) func() error {
+	var ready atomic.Bool
+	return func() error {
+		if !ready.Load() && !bootstrap.Done(st.View()) {
+			return errors.New("the default namespaces and roles are still being made")
+		}
+		ready.Store(true)
+		return nil
+	}
+}

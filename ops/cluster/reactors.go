@@ -1,0 +1,39 @@
+package cluster
+
+import (
+	"wake/reactors/bootstrap"
+	"wake/reactors/deployment"
+	"wake/reactors/endpointslice"
+	"wake/reactors/eviction"
+	"wake/reactors/garbage"
+	"wake/reactors/liveness"
+	"wake/reactors/loop"
+	"wake/reactors/namespace"
+	"wake/reactors/node"
+	"wake/reactors/replicaset"
+	"wake/reactors/scheduler"
+	"wake/reactors/serviceaccount"
+	"wake/schemas"
+	"wake/schemas/nodelink"
+)
+
+// reactors are all that the leader runs. Where they are only replayed or rehearsed, pulse is not called.
+func (s *server) reactors(pulse func(loop.Key) nodelink.Pulse) []loop.Reactor {
+	return []loop.Reactor{
+		bootstrap.New(bootstrap.Config{ServiceCIDR: s.node.ServiceCIDR, APIAddress: s.api}),
+		bootstrap.Aggregation(),
+		serviceaccount.New(s.keys.CAPEM),
+		node.New(s.node.PodCIDR),
+		liveness.New(pulse),
+		eviction.New(pulse),
+		deployment.New(),
+		deployment.Rollback(),
+		deployment.Restart(),
+		deployment.Stuck(),
+		replicaset.New(),
+		scheduler.New(),
+		endpointslice.New(),
+		garbage.New(schemas.Builtin),
+		namespace.New(schemas.Builtin),
+	}
+}
