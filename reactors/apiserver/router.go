@@ -40,7 +40,7 @@ type route struct {
 }
 
 func (s *Server) newAPI() (_ *api, err error) {
-	a := &api{scheme: s.scheme, endpoints: map[route]*endpoint{}}
+	a := &api{scheme: s.scheme, quantities: quantities.NewScreen(s.scheme.Scheme), endpoints: map[route]*endpoint{}}
 	served, equivalents := resources.Served(s.config.Catalog), runtime.NewEquivalentResourceRegistry()
 	for _, r := range served {
 		equivalents.RegisterKindFor(r.GVR, r.Subresource, r.GVK)
