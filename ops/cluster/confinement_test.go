@@ -88,7 +88,7 @@ func TestAnAgentReadsAndWritesOnlyWhatIsItsNodes(t *testing.T) {
 	// A pod of its own making would be a way to any Secret.
 	bait := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "bait"}, Spec: theirs.Spec}
 	bait.Spec.NodeName = "n2"
-	wantError(t, errorOf(n2.Commit(ctx, loop.Create(core.Pods, bait))), "may not create pods")
+	wantError(t, errorOf(n2.Commit(ctx, loop.Create(core.Pods, bait))), "may not Create pods")
 }
 
 func TestAnAgentsConnectionIsConfinedToItsSubjects(t *testing.T) {

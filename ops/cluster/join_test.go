@@ -263,7 +263,7 @@ func TestTokensRemovalAndStatusEachNeedTheirRight(t *testing.T) {
 	}
 	wantError(t, errorOf(ada.CreateToken(ctx, member.Agent, time.Hour)), `cannot create resource "jointokens.wake"`)
 	grant("create", "wake", "jointokens")
-	wantError(t, errorOf(ada.CreateToken(ctx, member.Server, time.Hour)), "runs one server")
+	wantError(t, errorOf(ada.CreateToken(ctx, member.Server, time.Hour)), "takes every verb on every resource")
 	wantError(t, errorOf(ada.CreateToken(ctx, "boss", time.Hour)), `no role "boss"`)
 	wantError(t, errorOf(ada.CreateToken(ctx, member.Agent, 0)), "ttl: 0s is not from")
 	f.enrol("n2", get(ada.CreateToken(ctx, member.Agent, time.Hour)).Token)
