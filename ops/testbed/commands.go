@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -21,15 +22,23 @@ const commandTimeout = 2 * time.Minute
 // Binary builds wake, unless WAKE_BINARY names one. It is in TMPDIR, where any user may run it, and which isolate removes.
 var Binary = sync.OnceValues(func() (string, error) {
 	path := filepath.Join(os.TempDir(), "wake")
-	command := []string{"go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "wake/cmd/wake"}
 	if built := os.Getenv("WAKE_BINARY"); built != "" {
-		command = []string{"install", built, path}
+		return path, run("install", built, path)
 	}
-	if output, err := exec.CommandContext(context.Background(), command[0], command[1:]...).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%v: %w: %s", command, err, output)
-	}
-	return path, nil
+	return path, Build(path)
 })
+
+// Build compiles wake to a path, with further flags for "go build".
+func Build(path string, flags ...string) error {
+	return run("go", slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", path}, flags, []string{"wake/cmd/wake"})...)
+}
+
+func run(program string, args ...string) error {
+	if output, err := exec.CommandContext(context.Background(), program, args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%s %v: %w: %s", program, args, err, output)
+	}
+	return nil
+}
 
 // ImageArchive is the content of an archive with the example's image.
 var ImageArchive = sync.OnceValues(func() (string, error) {
@@ -39,7 +48,7 @@ var ImageArchive = sync.OnceValues(func() (string, error) {
 })
 
 func (s *Site) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, s.program, args...)
+	cmd := exec.CommandContext(ctx, s.Program, args...)
 	cmd.Dir, cmd.Env = s.dir, append(os.Environ(), "HOME="+s.dir, "KUBECONFIG="+s.Kubeconfig)
 	return cmd
 }

@@ -39,11 +39,12 @@ type Site struct {
 	Router isolate.Network
 	// Kubeconfig is written by the host that runs Up, and used by the site's commands.
 	Kubeconfig string
+	// Program is the wake that hosts and commands run: Binary, unless a test names another.
+	Program string
 
-	t       testing.TB
-	program string
-	dir     string
-	hosts   []*Host
+	t     testing.TB
+	dir   string
+	hosts []*Host
 }
 
 // New makes a site with no hosts, for one test.
@@ -54,7 +55,7 @@ func New(t testing.TB) *Site {
 	dir, err := os.MkdirTemp("", "")
 	must(t, err)
 	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
-	s := &Site{Router: isolate.NewNetwork(t), Kubeconfig: filepath.Join(dir, "kubeconfig"), t: t, program: program, dir: dir}
+	s := &Site{Router: isolate.NewNetwork(t), Kubeconfig: filepath.Join(dir, "kubeconfig"), t: t, Program: program, dir: dir}
 	for i, subnet := range []Subnet{Near, Far} {
 		// A bridge with no address of its own takes that of one port or another, as they come and go.
 		s.Router.Run(t, fmt.Sprintf("ip link add %s address 02:00:00:00:01:%02x up type bridge", subnet, i))
