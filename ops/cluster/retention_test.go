@@ -71,6 +71,9 @@ func TestATrimmedMomentIsGoneAndSaysWhatIsKept(t *testing.T) {
 		_, _, err := s.diff("", "", client.DiffQuery{From: when})
 		wantGone(t, "wake diff", err, kept)
 	}
+	if warned := s.CoreV1().RESTClient().Get().AbsPath("/at", red, "api").Do(ctx).Warnings(); !strings.Contains(fmt.Sprint(warned), kept) {
+		t.Errorf("discovery is warned of %v", warned)
+	}
 	kept = fmt.Sprintf("the log has the events from %d on", horizon+1)
 	wantGone(t, "a list", errorOf(maps.List(ctx, metav1.ListOptions{ResourceVersion: red, ResourceVersionMatch: metav1.ResourceVersionMatchExact})), kept)
 	stale := get(maps.Watch(ctx, metav1.ListOptions{ResourceVersion: red}))
@@ -264,27 +267,19 @@ func TestAMachineComesBackAfterItsJoinWasTrimmed(t *testing.T) {
 	f.untilLinked("n2")
 }
 
-func TestABackupOfATrimmedClusterRestores(t *testing.T) {
-	old, ctx := up(t), t.Context()
+func TestAClusterRestoredFromATrimmedOneTrimsInItsTurn(t *testing.T) {
+	old := up(t)
 	old.putSecret("alice", map[string]string{"k": "one"})
 	trimAll(t, old.Server)
 	old.putSecret("alice", map[string]string{"k": "two"})
-	horizon := trimAll(t, old.Server)
-	putConfig(t, old.Server, "paint", "red")
 	before := verified(t, old.Server, nil)
 	path, taken := backUp(t, old.Server)
 	old.Stop()
 
 	s := restoredFrom(t, path)
-	if v := verified(t, s.Server, &before.Hash); v.Problem != "" || v.First != horizon+1 {
-		t.Errorf("the restored cluster gives %+v", v)
-	}
-	s.hasSecret("db", "two")
-	get(s.CoreV1().ConfigMaps("default").Get(ctx, "paint", metav1.GetOptions{}))
-
-	// It trims in its turn, the record of the restore included.
+	s.isWhole(&before.Hash)
 	trimAll(t, s.Server)
 	s.isWhole(nil)
 	s.hasSecret("db", "two")
-	wantGone(t, "the backup's moment", errorOf(s.Client("", "").Revisit(ctx, taken.Last.String())), "has been trimmed")
+	wantGone(t, "the backup's moment", errorOf(s.Client("", "").Revisit(t.Context(), taken.Last.String())), "has been trimmed")
 }

@@ -50,7 +50,7 @@ func (t *Trimmer) Run(ctx context.Context) {
 }
 
 func (t *Trimmer) keep(ctx context.Context) error {
-	if err := t.Store.Log().Purge(ctx); err != nil || t.Policy == (Policy{}) {
+	if err := t.Store.FinishTrim(ctx); err != nil || t.Policy == (Policy{}) {
 		return err
 	}
 	for ctx.Err() == nil {

@@ -18,7 +18,7 @@ type trim struct {
 }
 
 func (t *trim) steps() []func(context.Context) error {
-	return []func(context.Context) error{t.archive, t.checkpoint, t.commit, t.Store.Log().Purge}
+	return []func(context.Context) error{t.archive, t.checkpoint, t.commit, t.Store.FinishTrim}
 }
 
 func (t *trim) checkpoint(ctx context.Context) error {

@@ -11,6 +11,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"wake/reactors/apiserver/resources"
@@ -40,6 +41,7 @@ func (s *Server) withPast(next http.Handler) http.Handler {
 		if text, ok := r.Context().Value(whenKey{}).(string); ok {
 			ctx, err := s.revisit(r, text)
 			if err != nil {
+				warnDiscovery(w, r, err)
 				s.api.fail(w, r, err)
 				return
 			}
@@ -47,6 +49,14 @@ func (s *Server) withPast(next http.Handler) http.Handler {
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+// warnDiscovery repeats an error as a warning, since kubectl's discovery shows only the code of a failure.
+func warnDiscovery(w http.ResponseWriter, r *http.Request, failure error) {
+	info, _ := request.RequestInfoFrom(r.Context())
+	if header, err := utilnet.NewWarningHeader(299, "", failure.Error()); err == nil && !info.IsResourceRequest {
+		w.Header().Add("Warning", header)
+	}
 }
 
 func (s *Server) revisit(r *http.Request, text string) (context.Context, error) {

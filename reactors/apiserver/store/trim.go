@@ -22,7 +22,13 @@ func (s *Store) CommitTrim(ctx context.Context, trim *event.Trim, keyIDs []strin
 			Reason: fmt.Sprintf("the events up to %d are gone; the last of them are in %s on %s", trim.Through, trim.Archive, trim.Server),
 		},
 	}}}})
-	if err != nil {
+	return err
+}
+
+// FinishTrim removes what the trim in force gives up. It may be repeated.
+// The events go first, since destroying a key takes time, and some room on the disk.
+func (s *Store) FinishTrim(ctx context.Context) error {
+	if err := s.log.Purge(ctx); err != nil {
 		return err
 	}
 	return s.destroyForgotten(ctx)
