@@ -69,6 +69,9 @@ func isRoutine(message string) bool {
 	}, func(start string) bool { return strings.HasPrefix(message, start) })
 }
 
-func (*brokerLogger) Noticef(string, ...any) {}
+func (*brokerLogger) Noticef(format string, args ...any) {
+	slog.Debug("NATS: " + fmt.Sprintf(format, args...))
+}
+
 func (*brokerLogger) Debugf(string, ...any)  {}
 func (*brokerLogger) Tracef(string, ...any)  {}

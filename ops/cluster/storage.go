@@ -11,6 +11,7 @@ import (
 	"wake/ops/disk"
 	"wake/ops/retention"
 	"wake/reactors/apiserver/store"
+	"wake/schemas/report"
 )
 
 // archiveDir is where archives go in the data directory, unless they are to go elsewhere.
@@ -61,8 +62,20 @@ func (s storage) guardDisk(st *store.Store, broker *events.Broker) {
 }
 
 // retain holds the log to --retention until ctx ends. It is for the leader.
+// It pauses while the log is being copied to its first replicas, since each trim would make that start over.
 func (s *server) retain(ctx context.Context, st *store.Store) error {
 	trimmer := &retention.Trimmer{Store: st, Policy: s.policy, ArchiveDir: s.archiveDir, Server: s.node.NodeName}
-	trimmer.Run(ctx)
-	return nil
+	for ctx.Err() == nil {
+		if _, err := s.machine.Roster.Await(ctx, func(r report.Roster) bool { return !r.Growing() }); err != nil {
+			return err
+		}
+		trimming, pause := context.WithCancel(ctx)
+		go func() {
+			defer pause()
+			_, _ = s.machine.Roster.Await(trimming, report.Roster.Growing) // either way, the trimming ends
+		}()
+		trimmer.Run(trimming)
+		<-trimming.Done()
+	}
+	return ctx.Err()
 }

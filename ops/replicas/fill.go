@@ -12,7 +12,6 @@ import (
 	"wake/events/lead"
 	"wake/events/peers"
 	"wake/events/transfer"
-	"wake/schemas/member"
 	"wake/schemas/report"
 )
 
@@ -27,7 +26,7 @@ const (
 // the middle, or is removed, makes it start over.
 func (l *Local) Prepare(ctx context.Context, lone *events.Broker) (report.Roster, error) {
 	for trouble := newTrouble("the log is not yet replicated"); ; {
-		r, err := l.Roster.Await(ctx, func(r report.Roster) bool { return len(r.Servers) >= member.MinReplicas })
+		r, err := l.Roster.Await(ctx, report.Roster.Growing)
 		if err != nil {
 			return r, err
 		}

@@ -61,7 +61,7 @@ func (l *Local) Start(ctx context.Context) (*events.Replica, error) {
 		return l.replica, nil
 	}
 	roster, err := l.Roster.Await(ctx, func(r report.Roster) bool {
-		return (r.Replicated || len(r.Servers) >= member.MinReplicas) && slices.Contains(names(r), l.Self.Replica)
+		return (r.Replicated || r.Growing()) && slices.Contains(names(r), l.Self.Replica)
 	})
 	if err != nil {
 		return nil, err

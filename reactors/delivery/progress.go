@@ -133,13 +133,18 @@ func (p *progress) touch() {
 
 // keep saves the progress as it changes, and a last time once ctx has ended.
 func (p *progress) keep(ctx context.Context, book *positions.Book, reader string) {
+	// The last save may find no quorum, and must not hold up the next leader's term, or a stop.
+	const lastPatience = 3 * time.Second
+	saving, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	context.AfterFunc(ctx, func() { time.AfterFunc(lastPatience, giveUp) })
 	for {
 		select {
 		case <-p.unsaved:
 		case <-ctx.Done():
 		}
 		last := ctx.Err() != nil
-		if err := book.Save(context.WithoutCancel(ctx), reader, p.now()); err != nil {
+		if err := book.Save(saving, reader, p.now()); err != nil {
 			slog.Warn("a subscription may repeat events after a restart", "error", err)
 			p.touch()
 		}

@@ -60,7 +60,7 @@ func (s *Service) linked(joined *member.Member) report.Member {
 	case m.Role != member.Server:
 	case joined.Spec.Server == member.Endpoints{}:
 		m.Problem = "it has joined, but has not started"
-	case len(s.roster.Load().Servers) < member.MinReplicas:
+	case !s.roster.Load().Growing():
 		m.Problem = "it stands by until a third server joins"
 	default:
 		m.Problem = "the log is being copied to it; if that does not end, the leader's output says why"

@@ -65,6 +65,9 @@ type Roster struct {
 	Replicated bool `json:"replicated"`
 }
 
+// Growing reports whether the log is being copied to its first replicas.
+func (r Roster) Growing() bool { return !r.Replicated && len(r.Servers) >= member.MinReplicas }
+
 // Server is where one server is reached.
 type Server struct {
 	Name string `json:"name"`
