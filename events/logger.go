@@ -73,5 +73,5 @@ func (*brokerLogger) Noticef(format string, args ...any) {
 	slog.Debug("NATS: " + fmt.Sprintf(format, args...))
 }
 
-func (*brokerLogger) Debugf(string, ...any)  {}
-func (*brokerLogger) Tracef(string, ...any)  {}
+func (*brokerLogger) Debugf(string, ...any) {}
+func (*brokerLogger) Tracef(string, ...any) {}

@@ -20,7 +20,7 @@ import (
 	"wake/schemas/core"
 )
 
-// TunnelLabel, with the value "true" on either of two Nodes, makes them use VXLAN even on one subnet.
+// TunnelLabel makes two Nodes use VXLAN even on one subnet, if either has it with the value "true".
 const TunnelLabel = "wake/vxlan"
 
 // Config describes this node. All addresses are IPv4.

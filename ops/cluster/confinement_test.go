@@ -160,7 +160,10 @@ func TestOnlyAMembersOwnKeyAndCertificateOpenALink(t *testing.T) {
 	wantError(t, errorOf(client.Join(ctx, m.Server, showing(), garbled)), "certificateRequest")
 
 	api := http.Client{Transport: &http.Transport{TLSClientConfig: m.Credentials(welcome), DisableKeepAlives: true}}
-	answer := get(api.Do(get(http.NewRequestWithContext(ctx, http.MethodGet, f.url+"/api/v1/secrets", nil))))
+	answer, err := api.Do(get(http.NewRequestWithContext(ctx, http.MethodGet, f.url+"/api/v1/secrets", nil)))
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer answer.Body.Close()
 	if text := string(get(io.ReadAll(answer.Body))); answer.StatusCode != http.StatusForbidden || !strings.Contains(text, "system:anonymous") {
 		t.Errorf("the API answered a node's certificate with %s", text)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,10 +78,10 @@ func (s *server) serveAlone(ctx context.Context) (roster report.Roster, err erro
 		})
 		return s.serve(ctx, st, broker, nil)
 	})
-	if err != nil && !(prepared && errors.Is(err, context.Canceled)) {
-		return roster, err
+	if prepared && errors.Is(err, context.Canceled) {
+		err = nil
 	}
-	return roster, ctx.Err()
+	return roster, cmp.Or(err, ctx.Err())
 }
 
 // handOver makes the replicas the log. If they cannot be completed, this server is left to go on alone.

@@ -50,7 +50,10 @@ type Config struct {
 }
 
 // The files of a machine's folder.
-const KeyFile, RosterFile = "node.key", "servers.json"
+const (
+	KeyFile    = "node.key"
+	RosterFile = "servers.json"
+)
 
 // Machine speaks for one node.
 type Machine struct {

@@ -47,7 +47,10 @@ func TestThreeServers(t *testing.T) {
 		for header, want := range map[string]int{"Unused": http.StatusForbidden, "Wake-Client-Address": http.StatusUnauthorized} {
 			request := get(http.NewRequestWithContext(ctx, http.MethodDelete, followers[0].url()+"/api/v1/namespaces/default/configmaps/relayed", nil))
 			request.Header.Set(header, "192.0.2.1:1")
-			response := get(anonymous.Do(request))
+			response, err := anonymous.Do(request)
+			if err != nil {
+				t.Fatal(err)
+			}
 			if response.Body.Close(); response.StatusCode != want {
 				t.Errorf("a stranger with the header %s got %s", header, response.Status)
 			}

@@ -56,8 +56,12 @@ type Endpoints struct {
 	Replica string         `json:"replica"`
 }
 
-// The log is replicated once a cluster has MinReplicas servers. MaxServers is JetStream's limit.
-const MinReplicas, MaxServers = 3, 5
+const (
+	// MinReplicas is how many servers it takes for the log to be replicated.
+	MinReplicas = 3
+	// MaxServers is JetStream's limit.
+	MaxServers = 5
+)
 
 // DeepCopyObject implements runtime.Object.
 func (m *Member) DeepCopyObject() runtime.Object {

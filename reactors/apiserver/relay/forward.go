@@ -68,8 +68,8 @@ func (q *request) forward(ctx context.Context, api string) (answered bool) {
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			harmless := errors.Is(err, errMisdirected) || !connected.Load() || (isRead(r) && r.Header.Get("Upgrade") == "")
-			if answered = !body.withdraw() || !(hasBody || harmless); answered {
+			harmless := hasBody || errors.Is(err, errMisdirected) || !connected.Load() || (isRead(r) && r.Header.Get("Upgrade") == "")
+			if answered = !body.withdraw() || !harmless; answered {
 				caller.Refuse(w, apierrors.NewServiceUnavailable("the leader was lost while it had this request, which may or may not have taken effect"))
 			}
 		},
