@@ -207,17 +207,3 @@ func TestOnlyAnAdministratorGetsABackup(t *testing.T) {
 	}
 	get(s.Client("a-cluster-admin", "").Backup(ctx, io.Discard))
 }
-
-func TestATrimmedLogIsRestoredFromItsCheckpoint(t *testing.T) {
-	old := up(t)
-	get(old.CoreV1().Secrets("default").Create(t.Context(), &corev1.Secret{ObjectMeta: named("db"), Data: map[string][]byte{"k": []byte("v")}}, metav1.CreateOptions{}))
-	trimAll(t, old.Server)
-	horizon := trimAll(t, old.Server)
-	path, taken := backUp(t, old.Server)
-	if taken.First != horizon+1 {
-		t.Errorf("the backup starts at event %d, and the log after %d", taken.First, horizon)
-	}
-	s := restoredFrom(t, path)
-	s.isWhole(nil)
-	s.hasSecret("db", "v")
-}

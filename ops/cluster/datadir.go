@@ -60,11 +60,13 @@ func readSettings(dir string) (s settings, exists bool, err error) {
 	} else if err == nil {
 		err = json.Unmarshal(content, &s)
 	}
-	if err != nil {
-		return s, true, fmt.Errorf("reading %s: %w", path, err)
-	}
-	if s.Format != dataFormat {
+	switch {
+	case s.Format > dataFormat: // whose other fields need not make sense here
 		return s, true, fmt.Errorf("%s has format %d, and this Wake reads format %d; use a newer one", dir, s.Format, dataFormat)
+	case err != nil:
+		return s, true, fmt.Errorf("reading %s: %w", path, err)
+	case s.Format != dataFormat:
+		return s, true, fmt.Errorf("%s names no format of Wake's; is %s the right --data-dir?", path, dir)
 	}
 	return s, true, nil
 }
