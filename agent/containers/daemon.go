@@ -158,6 +158,7 @@ func connect(address string) (*containerd.Client, error) {
 	}
 	return containerd.New(address, containerd.WithDefaultNamespace(Namespace), containerd.WithExtraDialOpts([]grpc.DialOption{
 		grpc.WithDefaultCallOptions(grpc.WaitForReady(true)),
+		grpc.WithChainUnaryInterceptor(syncLayers),
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, MaxDelay: 3 * time.Second},
 			MinConnectTimeout: 10 * time.Second,

@@ -174,6 +174,6 @@ func (m *machine) await(command string) string {
 
 func (m *machine) fail(command, output string) {
 	m.t.Helper()
-	state, _ := m.try("journalctl --no-pager -u wake -n 40; wake kubectl get pods,events")
+	state, _ := m.try("journalctl --no-pager -u wake -n 40; wake kubectl get pods,events; wake kubectl logs -l app=hello")
 	m.t.Fatalf("%s failed: %s\n%s", command, output, state)
 }
