@@ -69,7 +69,7 @@ func decode(seq event.Seq, natsSubject string, body []byte) (*Message, error) {
 	return m, nil
 }
 
-// Log is the stream of events. Every read is of this server's own copy, so damage shows on the server that has it.
+// Log is the stream of events. Every read of it is of this server's own copy, so damage shows on the server that has it.
 type Log struct {
 	conn   *nats.Conn
 	stream jetstream.Stream
@@ -138,6 +138,16 @@ func (l *Log) Head(ctx context.Context) (*Message, error) {
 		return nil, nil
 	}
 	return l.Read(ctx, event.Seq(state.last))
+}
+
+// restingHead is Head, but gives a replica that is in the middle of storing a decision a while to finish.
+func (l *Log) restingHead(ctx context.Context) (*Message, error) {
+	for began := time.Now(); ; time.Sleep(glance) {
+		head, err := l.Head(ctx)
+		if head == nil || head.DecisionEnd == head.ID || l.settle == nil || time.Since(began) > appendPatience {
+			return head, err
+		}
+	}
 }
 
 // Read fetches one event that should exist.

@@ -78,7 +78,7 @@ type ticket struct {
 // Lead takes over the log: it appends LeaderElected under a new epoch, and returns once the ledger holds that event
 // and so every earlier one. From then on, reading the ledger is linearizable, because Commit waits for it too.
 func Lead(ctx context.Context, log *Log, ledger Ledger, server string) (*Sequencer, error) {
-	head, err := log.Head(ctx)
+	head, err := log.restingHead(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -125,8 +125,8 @@ func (o *others) heard(term event.Seq) (reign, contact context.Context) {
 	return o.reign.current(), o.contact.current()
 }
 
-// watch listens for new terms, and for the silence of being in a minority.
-func (o *others) watch(ctx context.Context, conn *nats.Conn, replica Replica) error {
+// watch listens for the leader, and for the silence of being in a minority.
+func (o *others) watch(ctx context.Context, conn *nats.Conn) error {
 	terms, err := conn.Subscribe(termSubject, func(msg *nats.Msg) {
 		var index readIndex
 		if json.Unmarshal(msg.Data, &index) == nil {
@@ -143,11 +143,8 @@ func (o *others) watch(ctx context.Context, conn *nats.Conn, replica Replica) er
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-ticks:
+			o.checkSilence()
 		}
-		if replica.Current() {
-			o.heard(0)
-		}
-		o.checkSilence()
 	}
 }
 

@@ -58,7 +58,7 @@ func RaiseFence(ctx context.Context, conn *nats.Conn) error {
 // fence is one term's hold on a stream of one message, which names the latest term.
 //
 // Every write to it names the sequence that it must follow, and after its claim a term follows only its own writes.
-// So a write that succeeds proves that no other term has begun, and one that arrives late changes nothing.
+// So a write that succeeds proves that no other term has begun, and any but a claim changes nothing if it arrives late.
 type fence struct {
 	conn *nats.Conn
 	term string

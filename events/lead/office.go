@@ -35,7 +35,6 @@ var errNotLeading = errors.New("this server's replica no longer leads the log's 
 // Replica is this server's part of a replicated log.
 type Replica interface {
 	Leads() bool
-	Current() bool
 	StepDown()
 }
 
@@ -75,7 +74,7 @@ func (o *Office) Run(ctx context.Context) error {
 	}
 	defer replica.StepDown()
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return o.others.watch(ctx, o.config.Conn, replica) })
+	group.Go(func() error { return o.others.watch(ctx, o.config.Conn) })
 	group.Go(func() error {
 		for await(ctx, replica.Leads) == nil {
 			err := o.serve(ctx)
@@ -118,6 +117,7 @@ func (o *Office) serve(ctx context.Context) error {
 		if t.fence != nil {
 			slog.Info("this server leads")
 			group.Go(t.confirm)
+			group.Go(func() error { return t.proclaim(o.config.Conn) })
 			group.Go(func() error { return t.answer(o.config.Conn) })
 		}
 		o.term.Hold(t.ctx, t)
@@ -139,6 +139,8 @@ func (o *Office) begin(ctx context.Context, t *term) (err error) {
 		return err
 	}
 	t.began = t.sequencer.Proposed()
+	// The claim may have been sent long ago, and have landed after a later term's. This write shows that none has
+	// claimed the fence since the event above, which in turn has superseded every earlier term's sequencer.
 	return t.fence.write(ctx)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
@@ -13,7 +14,7 @@ import (
 )
 
 const (
-	// indexSubject takes other servers' requests for a read index, and termSubject tells them of a new term.
+	// indexSubject takes other servers' requests for a read index, and termSubject tells them of the term.
 	indexSubject = "wake.lead.v1.index"
 	termSubject  = "wake.lead.v1.term"
 	// maxWaiting bounds the readers that share one write to the fence.
@@ -86,6 +87,21 @@ func (t *term) confirm() error {
 	}
 }
 
+// proclaim tells every server of the term, at once and then each second. A replica cannot tell them that they have no
+// leader, since it counts itself as current while it stands for election.
+func (t *term) proclaim(conn *nats.Conn) error {
+	for ticks := time.Tick(time.Second); ; {
+		if err := publish(conn, termSubject, readIndex{t.self, t.began, t.began}); err != nil {
+			return err
+		}
+		select {
+		case <-t.ctx.Done():
+			return context.Cause(t.ctx)
+		case <-ticks:
+		}
+	}
+}
+
 // answer serves the other servers' readers.
 func (t *term) answer(conn *nats.Conn) error {
 	requests, err := conn.SubscribeSync(indexSubject)
@@ -93,9 +109,6 @@ func (t *term) answer(conn *nats.Conn) error {
 		return err
 	}
 	defer requests.Unsubscribe() //nolint:errcheck // it fails only if the connection has closed
-	if err := publish(conn, termSubject, readIndex{t.self, t.began, t.began}); err != nil {
-		return err
-	}
 	var answering errgroup.Group
 	answering.SetLimit(maxWaiting)
 	defer answering.Wait() //nolint:errcheck // a reader who gets no answer asks again

@@ -91,7 +91,7 @@ func (s *server) membership(ctx context.Context, st *store.Store, api *apiserver
 	return membership.New(ctx, membership.Config{
 		Store: st, Registry: api, Authorizer: api.Authorizer(), Authority: s.keys, Broker: d.broker, Dir: s.dataDir, Standing: d.nodes.Standing,
 		Server: s.node.NodeName, Self: member.Spec{Role: member.Server, Key: s.machine.Key, Server: s.machine.Endpoints},
-		Record: s.machine.Roster.Set, ListenNATS: func() error { return s.listenNATS(d.broker) },
+		Record: s.machine.Roster.Set, Voters: s.local.Voters, ListenNATS: func() error { return s.listenNATS(d.broker) },
 		Keys:    func() (map[string][]byte, error) { return durable.ReadDir(filepath.Join(s.dataDir, keysDir)) },
 		PodCIDR: s.node.PodCIDR, ServiceCIDR: s.node.ServiceCIDR,
 	})

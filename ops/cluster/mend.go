@@ -24,7 +24,8 @@ func Mend(ctx context.Context, options Options) (setAside string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if err := checkMendable(ctx, dir); err != nil {
+	machine, err := mendable(dir)
+	if err != nil {
 		return "", err
 	}
 	release, err := evict(ctx, dir, false)
@@ -32,6 +33,10 @@ func Mend(ctx context.Context, options Options) (setAside string, err error) {
 		return "", err
 	}
 	defer release()
+	// Only now, or this server's own vote might be what keeps that leader.
+	if err := awaitLeader(ctx, machine); err != nil {
+		return "", err
+	}
 	config := store.Config{Dir: dir}
 	setAside = config.ReplicaDir() + damagedSuffix
 	if err := os.RemoveAll(config.ProjectionsDir()); err != nil {
@@ -46,25 +51,26 @@ func Mend(ctx context.Context, options Options) (setAside string, err error) {
 	return setAside, durable.Rename(config.ReplicaDir(), setAside)
 }
 
-// checkMendable refuses to take away a copy that the cluster may need.
-func checkMendable(ctx context.Context, dir string) error {
+// mendable opens a machine that is one of several servers.
+func mendable(dir string) (*join.Machine, error) {
 	stored, exists, err := readSettings(dir)
 	switch {
 	case err != nil:
-		return err
+		return nil, err
 	case !exists || stored.Role == member.Agent:
-		return fmt.Errorf("--data-dir: there is no server in %s", dir)
+		return nil, fmt.Errorf("--data-dir: there is no server in %s", dir)
 	case stored.Role == founder && !stored.Replicated:
-		return errors.New("this server alone holds the log, so no peer can mend it; bring back a backup with `wake up --restore`")
+		return nil, errors.New("this server alone holds the log, so no peer can mend it; bring back a backup with `wake up --restore`")
 	}
-	machine, err := join.Open(join.Config{CA: stored.Joined.CA, Node: stored.Joined.Node, Dir: dir})
-	if err != nil {
-		return err
-	}
+	return join.Open(join.Config{CA: stored.Joined.CA, Node: stored.Joined.Node, Dir: dir})
+}
+
+func awaitLeader(ctx context.Context, machine *join.Machine) error {
 	ctx, cancel := context.WithTimeout(ctx, lead.Patience)
 	defer cancel()
-	if _, err = machine.Enter(ctx, ""); errors.Is(err, context.DeadlineExceeded) {
-		return errors.New("no leader answers that could give this server the log, so its copy is kept; start the other servers first")
+	_, err := machine.Enter(ctx, "")
+	if errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("the other servers have no leader that could give this one the log, so it is stopped and its copy is kept; start it and them again")
 	}
 	return err
 }

@@ -129,7 +129,8 @@ func (m *Machine) Ask(ctx context.Context, secret string) (*report.Welcome, erro
 		welcome *report.Welcome
 		err     error
 	}
-	servers := m.servers()
+	roster, changed := m.Roster.Get()
+	servers := m.servers(roster)
 	answers := make(chan answer, len(servers))
 	for _, server := range servers {
 		go func() {
@@ -141,7 +142,7 @@ func (m *Machine) Ask(ctx context.Context, secret string) (*report.Welcome, erro
 	for range servers {
 		switch a := <-answers; {
 		case a.err == nil:
-			if err := m.Roster.Set(a.welcome.Roster); err != nil {
+			if err := m.Roster.setUnless(changed, a.welcome.Roster); err != nil {
 				slog.Warn("the next boot may not find every server", "error", err)
 			}
 			return a.welcome, nil
@@ -154,11 +155,10 @@ func (m *Machine) Ask(ctx context.Context, secret string) (*report.Welcome, erro
 	return nil, cmp.Or(failure, errors.New("this machine knows of no server"))
 }
 
-func (m *Machine) servers() (urls []*url.URL) {
+func (m *Machine) servers(roster report.Roster) (urls []*url.URL) {
 	if m.Server != nil {
 		urls = append(urls, m.Server)
 	}
-	roster, _ := m.Roster.Get()
 	for _, server := range roster.Servers {
 		if u, err := url.Parse(server.API); err == nil && (m.Server == nil || u.Host != m.Server.Host) {
 			urls = append(urls, u)

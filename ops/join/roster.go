@@ -45,11 +45,14 @@ func (r *Roster) Get() (report.Roster, <-chan struct{}) {
 }
 
 // Set replaces the roster. If it cannot be stored, it still holds while the process runs.
-func (r *Roster) Set(roster report.Roster) error {
+func (r *Roster) Set(roster report.Roster) error { return r.setUnless(nil, roster) }
+
+// setUnless does nothing if a channel from Get has been closed, so that an answer which was long on its way replaces nothing newer.
+func (r *Roster) setUnless(changed <-chan struct{}, roster report.Roster) error {
 	encoded, err := json.Marshal(roster)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err != nil || bytes.Equal(encoded, r.stored) {
+	if err != nil || bytes.Equal(encoded, r.stored) || (changed != nil && changed != r.changed) {
 		return err
 	}
 	close(r.changed)

@@ -3,6 +3,7 @@ package replicas
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -11,6 +12,7 @@ import (
 	"wake/events"
 	"wake/events/lead"
 	"wake/events/peers"
+	"wake/events/stream"
 	"wake/events/transfer"
 	"wake/schemas/report"
 )
@@ -22,15 +24,14 @@ const (
 )
 
 // Prepare copies a lone server's streams to the replicas while it goes on serving, and has each replica read its copy
-// through. It tries until that has worked, and gives the roster for which it did. A server that stops answering in
-// the middle, or is removed, makes it start over.
+// through. It tries until that has worked, and gives the roster for which it did.
 func (l *Local) Prepare(ctx context.Context, lone *events.Broker) (report.Roster, error) {
 	for trouble := newTrouble("the log is not yet replicated"); ; {
 		r, err := l.Roster.Await(ctx, report.Roster.Growing)
 		if err != nil {
 			return r, err
 		}
-		if !trouble.note(ctx, l.prepare(ctx, lone, names(r))) {
+		if !trouble.note(ctx, l.prepare(ctx, lone, r)) {
 			return r, nil
 		}
 		select {
@@ -41,23 +42,30 @@ func (l *Local) Prepare(ctx context.Context, lone *events.Broker) (report.Roster
 	}
 }
 
-func (l *Local) prepare(ctx context.Context, lone *events.Broker, names []string) error {
+// prepare gives up if the servers change, since JetStream may then place a stream on others than those that it asks.
+func (l *Local) prepare(ctx context.Context, lone *events.Broker, roster report.Roster) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		defer cancel()
+		_, _ = l.Roster.Await(ctx, func(r report.Roster) bool { return !slices.Equal(r.Servers, roster.Servers) }) // either way, it is over
+	}()
 	replica, err := l.Start(ctx)
 	if err == nil {
-		err = peers.Reshape(ctx, replica, names)
+		err = peers.Reshape(ctx, replica, names(roster))
 	}
 	if err != nil {
 		return err
 	}
-	return l.connect(lone, names, func(c copying) error {
-		if err := c.run(ctx, peers.Question{Thorough: true, Patience: readPatience}); err != nil {
+	return l.connect(lone, names(roster), func(c copying) error {
+		if err := c.run(ctx, peers.Question{Lasts: map[string]uint64{}, Thorough: true, Patience: readPatience}); err != nil {
 			return err
 		}
 		if err := lead.BuildFence(ctx, c.to); err != nil {
 			return err
 		}
 		// What was written meanwhile, so that little is left for Finish.
-		return c.run(ctx, peers.Question{Patience: tailPatience})
+		return c.tail(ctx)
 	})
 }
 
@@ -71,7 +79,7 @@ func (l *Local) Finish(ctx context.Context, loneDir string, roster report.Roster
 	defer lone.Close()
 	ctx, cancel := context.WithTimeout(ctx, 3*tailPatience)
 	defer cancel()
-	return l.connect(lone, names(roster), func(c copying) error { return c.run(ctx, peers.Question{Patience: tailPatience}) })
+	return l.connect(lone, names(roster), func(c copying) error { return c.tail(ctx) })
 }
 
 // Raise lets the replicas elect a leader, once Finish has succeeded.
@@ -104,6 +112,11 @@ func (l *Local) connect(lone *events.Broker, names []string, use func(copying) e
 	return use(copying{from, to, names})
 }
 
+// tail is run for when the fence has been built, which each replica must have too.
+func (c copying) tail(ctx context.Context) error {
+	return c.run(ctx, peers.Question{Lasts: map[string]uint64{stream.Fence: 0}, Patience: tailPatience})
+}
+
 // run copies, and then asks every replica whether it holds that.
 func (c copying) run(ctx context.Context, q peers.Question) error {
 	log, err := events.OpenLog(ctx, c.from)
@@ -122,7 +135,6 @@ func (c copying) run(ctx context.Context, q peers.Question) error {
 	if err != nil {
 		return err
 	}
-	q.Lasts = map[string]uint64{}
 	for _, s := range copied {
 		q.Lasts[s.Config.Name] = s.Last
 	}

@@ -47,6 +47,21 @@ func TestTheLogGrowsToThreeReplicasUnderWrites(t *testing.T) {
 	}
 }
 
+func TestAServerThatJoinsDuringGrowthIsAReplicaToo(t *testing.T) {
+	t.Parallel()
+	n1 := found(t)
+	w := write(n1, "w")
+	n1.admit("n2", member.Server)
+	n1.admit("n3", member.Server)
+	until(t, "the copy begin", func() error {
+		_, err := os.Stat(filepath.Join(n1.options.DataDir, "replica", "jetstream", "LOG", "streams", "WAKE"))
+		return err
+	})
+	n4 := n1.admit("n4", member.Server)
+	n1.untilReplicas(4)
+	w.check(t, n1, n4)
+}
+
 // Nothing is cleaned up on the way out of a step, so stopping there leaves what a crash would.
 func TestGrowthSurvivesTheFounderStoppingAtEachStep(t *testing.T) {
 	t.Parallel()

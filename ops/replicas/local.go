@@ -40,7 +40,7 @@ func Name(dir, node string) (string, error) {
 	return string(name), nil
 }
 
-// Local is this server's replica, which starts when it is first needed. Only Keep may run beside another method.
+// Local is this server's replica, which starts when it is first needed. Only Keep and Voters may run beside another method.
 type Local struct {
 	Dir    string
 	Self   member.Endpoints
@@ -81,6 +81,9 @@ func (l *Local) Start(ctx context.Context) (*events.Replica, error) {
 	})
 	return l.replica, nil
 }
+
+// Voters lists the replicas that JetStream counts. This one must have started.
+func (l *Local) Voters() ([]string, error) { return l.replica.Peers() }
 
 // Close stops the replica, if it has started.
 func (l *Local) Close() {

@@ -45,6 +45,8 @@ type Config struct {
 	// Server is this server's name, and Self what it is. It leads.
 	Server string
 	Self   member.Spec
+	// Voters lists the replicas that JetStream counts, if the log is replicated.
+	Voters func() ([]string, error)
 	// Keys reads the files that a new server is given.
 	Keys func() (map[string][]byte, error)
 	// Record is given the roster at the start, and whenever it changes.

@@ -74,11 +74,16 @@ func (s *Service) requireSpare(ctx context.Context, name string) error {
 	case name == s.config.Server:
 		return refuse("%s leads the cluster; stop it, so that another takes over, and then remove it", name)
 	}
+	// It may stop before JetStream has dismissed it, or one that was removed just before, so those count too.
+	voters, votersErr := s.config.Voters()
 	examined, err := s.examine(ctx, rest, s.config.Store.Projection().Cursor())
-	if sound := replicasAmong(examined); err == nil && 2*sound <= len(rest) {
-		return refuse("without %s, only %d of %d servers would hold the log, which is no majority; see `wake status`", name, sound, len(rest))
+	if err := errors.Join(votersErr, err); err != nil {
+		return apierrors.NewServiceUnavailable(fmt.Sprintf("cannot tell whether the cluster can do without %s; try again: %v", name, err))
 	}
-	return err
+	if sound, of := replicasAmong(examined), max(len(voters), len(servers)); 2*sound <= of {
+		return refuse("without %s, only %d of %d servers would hold the log, which is no majority; see `wake status`", name, sound, of)
+	}
+	return nil
 }
 
 func (s *Service) revoke(ctx context.Context, name string) (event.Seq, error) {

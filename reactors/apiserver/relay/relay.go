@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"sync"
 	"time"
 
@@ -28,7 +29,7 @@ const (
 	pause = 25 * time.Millisecond
 	// adriftPatience is all that a request waits on a server that has long been without a leader.
 	adriftPatience = time.Second
-	// drainPatience is how long a server that is stopping lets writes finish.
+	// drainPatience is how long a server that is stopping lets writes finish, and then how long it lets the rest wind up.
 	drainPatience = 500 * time.Millisecond
 )
 
@@ -74,7 +75,8 @@ func (f *Front) Close() { f.transport.CloseIdleConnections() }
 type backend struct {
 	api    API
 	office Office
-	life   context.Context
+	// life ends every request. grace ends later, and breaks the connections of those that are stuck on a client.
+	life, grace context.Context
 	// Every request holds handling for reading, and a write holds writing too. Serve takes them for good as it ends.
 	handling, writing sync.RWMutex
 }
@@ -82,12 +84,13 @@ type backend struct {
 // Serve answers requests from an API until ctx ends. It returns once none is being handled.
 func (f *Front) Serve(ctx context.Context, api API, office Office) {
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
-	b := &backend{api: api, office: office, life: life}
+	grace, sever := context.WithCancel(context.WithoutCancel(ctx))
+	b := &backend{api: api, office: office, life: life, grace: grace}
 	f.backend.Hold(ctx, b)
 	<-ctx.Done()
-	impatient := time.AfterFunc(drainPatience, end)
+	defer time.AfterFunc(drainPatience, end).Stop()
+	context.AfterFunc(life, func() { time.AfterFunc(drainPatience, sever) })
 	b.writing.Lock()
-	impatient.Stop()
 	end()
 	b.handling.Lock()
 }
@@ -150,11 +153,20 @@ func (q *request) try() (answered bool) {
 		return false
 	}
 	for _, other := range q.config.Others() {
-		if q.forward(q.r.Context(), other) {
+		if q.offer(other) {
 			return true
 		}
 	}
 	return false
+}
+
+// offer forwards to a server that may or may not lead, and that has until the deadline to give a sign of life.
+func (q *request) offer(api string) (answered bool) {
+	ctx, cancel := context.WithCancel(q.r.Context())
+	defer cancel()
+	silence := time.AfterFunc(time.Until(q.deadline), cancel)
+	defer silence.Stop()
+	return q.forward(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotFirstResponseByte: func() { silence.Stop() }}), api)
 }
 
 // isLocal reports whether a request is about this server, and so is answered without a leader too.
@@ -168,6 +180,7 @@ func (q *request) tryWith(b *backend) (answered bool) {
 	ctx, end := context.WithCancel(q.r.Context())
 	defer end()
 	defer context.AfterFunc(b.life, end)()
+	defer severAfter(b.grace, q.w)()
 	if isLocal(q.r) {
 		b.api.ServeHTTP(q.w, q.r.WithContext(ctx))
 		return true
@@ -194,6 +207,22 @@ func (q *request) tryWith(b *backend) (answered bool) {
 	}
 	b.api.ServeHTTP(q.w, q.r.WithContext(ctx))
 	return true
+}
+
+// severAfter interrupts a handler that is reading or writing when ctx ends, which a context alone cannot.
+// The handler must call stop before it returns.
+func severAfter(ctx context.Context, w http.ResponseWriter) (stop func()) {
+	severed := make(chan struct{})
+	forestall := context.AfterFunc(ctx, func() {
+		defer close(severed)
+		control := http.NewResponseController(w)
+		_ = errors.Join(control.SetReadDeadline(time.Now()), control.SetWriteDeadline(time.Now())) // they fail if it is closed already
+	})
+	return func() {
+		if !forestall() {
+			<-severed
+		}
+	}
 }
 
 func isRead(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
