@@ -60,9 +60,16 @@ func TestALogWithALostBlockDoesNotOpen(t *testing.T) {
 	stream := filepath.Join(dir, "jetstream", "LOG", "streams", events.StreamName, "msgs")
 	must(t, errors.Join(os.Remove(filepath.Join(stream, "2.blk")), os.Remove(filepath.Join(stream, "index.db"))))
 
-	_, _, err := openLog(t, dir)
+	broker, _, err := openLog(t, dir)
 	if corrupt, ok := errors.AsType[*events.CorruptionError](err); !ok || corrupt.Seq < 2 || corrupt.Seq > 20 {
 		t.Errorf("got %v, want the first event of the lost block", err)
+	}
+	broker.Close()
+
+	// JetStream cannot open a stream at all if a compressed block is cut short.
+	must(t, errors.Join(os.Truncate(filepath.Join(stream, "1.blk"), 100), os.RemoveAll(filepath.Join(stream, "index.db"))))
+	if _, _, err := openLog(t, dir); !errors.As(err, new(*events.CorruptionError)) {
+		t.Errorf("with a block cut short: %v", err)
 	}
 }
 

@@ -91,7 +91,9 @@ type cluster struct {
 func openLog(t testing.TB, dir string) (*events.Broker, *events.Log, error) {
 	t.Helper()
 	broker, err := events.StartBroker(dir)
-	must(t, err)
+	if err != nil {
+		return nil, nil, err
+	}
 	t.Cleanup(broker.Close)
 	conn, err := broker.ConnectLog()
 	must(t, err)

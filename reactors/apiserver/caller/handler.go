@@ -1,6 +1,7 @@
 package caller
 
 import (
+	"errors"
 	"net/http"
 	"time"
 
@@ -47,6 +48,10 @@ func JSON[T any](rbac authorizer.Authorizer, method string, answer func(*http.Re
 
 // Refuse answers with an error's Status.
 func Refuse(w http.ResponseWriter, err error) {
+	// A trim can overtake a query at any depth, and is the same answer however it was wrapped on the way up.
+	if gone, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsResourceExpired(gone) {
+		err = gone
+	}
 	status := responsewriters.ErrorToAPIStatus(err)
 	responsewriters.WriteRawJSON(int(status.Code), status, w)
 }
