@@ -91,7 +91,7 @@ func OpenLog(ctx context.Context, conn *nats.Conn) (*Log, error) {
 	}
 	s, err := stream.Open(ctx, js, jetstream.StreamConfig{
 		Name: StreamName, Subjects: []string{event.AllNATSSubjects}, Storage: jetstream.FileStorage,
-		Compression: jetstream.S2Compression, AllowAtomicPublish: true, AllowDirect: true, DenyDelete: true,
+		Compression: stream.LogCompression(1), AllowAtomicPublish: true, AllowDirect: true, DenyDelete: true,
 	})
 	if err == nil && !s.CachedInfo().Config.AllowDirect {
 		config := s.CachedInfo().Config

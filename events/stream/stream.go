@@ -20,6 +20,18 @@ const (
 	Fence = "WAKE_FENCE"
 )
 
+// LogCompression is for a log with that many replicas.
+//
+// After a crash a replica cuts its store back to its last snapshot. In nats-server 2.15.3 that races with the compression
+// of the last block, which is then appended to as if it were plain, and can never be read again. Version 2.15.4 has
+// reworked that, and needs Go 1.27. A lone server never cuts its store back.
+func LogCompression(replicas int) jetstream.StoreCompression {
+	if replicas > 1 {
+		return jetstream.NoCompression
+	}
+	return jetstream.S2Compression
+}
+
 // Open opens a stream, making it if need be.
 func Open(ctx context.Context, js jetstream.JetStream, config jetstream.StreamConfig) (s jetstream.Stream, err error) {
 	err = Patiently(ctx, func(ctx context.Context) (err error) {

@@ -41,6 +41,9 @@ func Load(ctx context.Context, conn *nats.Conn, s Stream, replicas int) (*Loader
 	if s.First > 1 && !s.IsMap() {
 		config.FirstSeq = s.First
 	}
+	if config.Name == stream.Log {
+		config.Compression = stream.LogCompression(replicas)
+	}
 	target, err := js.CreateStream(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("making the stream %s: %w", config.Name, err)

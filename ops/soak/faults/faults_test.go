@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"maps"
@@ -27,6 +28,14 @@ func TestAFewFaultsLoseNothing(t *testing.T) {
 	}
 	tr.must(tr.judge())
 	tr.reportOutages()
+
+	// Only some kills damage a compressed replica, so the faults alone would seldom show it.
+	for _, s := range tr.servers {
+		config, err := os.ReadFile(filepath.Join(s.replicaOfLog(), "meta.inf"))
+		if err != nil || !bytes.Contains(config, []byte(`"compression":"none"`)) {
+			t.Errorf("the replica of %s should not be compressed: %s, %v", s.Name, config, err)
+		}
+	}
 }
 
 // fault is something that befalls a server.
@@ -99,9 +108,12 @@ func (tr *trial) reportOutages() {
 type stage func(founder *server) bool
 
 func copying(founder *server) bool {
-	replica := store.Config{Dir: founder.DataDir}.ReplicaDir()
-	copies, _ := filepath.Glob(filepath.Join(replica, "jetstream/*/streams", events.StreamName)) // only a bad pattern fails
-	return len(copies) > 0
+	_, err := os.Stat(founder.replicaOfLog())
+	return err == nil
+}
+
+func (s *server) replicaOfLog() string {
+	return filepath.Join(store.Config{Dir: s.DataDir}.ReplicaDir(), "jetstream/LOG/streams", events.StreamName)
 }
 
 func marked(founder *server) bool {
