@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/client-go/tools/clientcmd"
 )
@@ -21,6 +22,7 @@ func TestABadFlagIsNamed(t *testing.T) {
 		`--advertise-address: "0.0.0.0" is not`:                        func(o *Options) { o.AdvertiseAddress = "0.0.0.0" },
 		`--advertise-address: "::1" is not`:                            func(o *Options) { o.AdvertiseAddress = "::1" },
 		"--port: it must be":                                           func(o *Options) { o.Port = 0 },
+		"--node-grace: 1s is too short":                                func(o *Options) { o.NodeGrace = time.Second },
 		`--nats-port: "65600" is neither`:                              func(o *Options) { o.Port = 65500 },
 		"--nats-port: 6443 is the API's":                               func(o *Options) { o.NATSPort = "6443" },
 		`--pod-cidr: "10.244.0.0" is not an IPv4 range`:                func(o *Options) { o.PodCIDR = "10.244.0.0" },
