@@ -67,7 +67,7 @@ func found(t *testing.T, adjust ...func(*machine)) *machine {
 // admit starts another machine, which joins through m.
 func (m *machine) admit(name string, role member.Role) *machine {
 	other := newMachine(m.t, name)
-	other.server = m.url()
+	other.server, other.options.Retention = m.url(), m.options.Retention
 	until(m.t, "a token", func() error {
 		token, err := m.client().CreateToken(m.t.Context(), role, time.Hour)
 		other.token = token.Token
