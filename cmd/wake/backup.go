@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"wake/ops/backup"
 	"wake/ops/durable"
 	"wake/ops/render"
 	"wake/ops/terminal"
@@ -20,7 +21,7 @@ func backupCommand() *cobra.Command {
 		Use:   "backup FILE",
 		Short: "Save the running cluster, its history and its keys, for \"wake up --restore\"",
 		Long: `Save the running cluster, its history and its keys, for "wake up --restore".
-FILE is replaced only by a whole backup. With -, the backup goes to standard output and nothing else does.`,
+FILE may be an earlier backup, which only a whole one replaces. With -, the backup goes to standard output and nothing else does.`,
 		Args: cobra.ExactArgs(1),
 	}
 	connect, output := connectionFlags(cmd), outputFlag(cmd, "json describes the backup in one document")
@@ -41,8 +42,8 @@ FILE is replaced only by a whole backup. With -, the backup goes to standard out
 			}
 			return take(os.Stdout)
 		}
-		if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-			return fmt.Errorf("%s is there already, and is not a regular file", path)
+		if err := backup.MayReplace(path); err != nil {
+			return err
 		}
 		if err := durable.Write(path, take); err != nil {
 			return fmt.Errorf("%s was not written: %w", path, err)

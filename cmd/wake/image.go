@@ -38,7 +38,7 @@ func imageCommand() *cobra.Command {
 		}
 		return nil
 	})
-	cmd := &cobra.Command{Use: "image", Short: "Manage the nodes' images"}
+	cmd := group("image", "Manage the nodes' images")
 	cmd.AddCommand(load)
 	return cmd
 }

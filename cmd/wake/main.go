@@ -73,6 +73,11 @@ func main() {
 	}
 }
 
+// group is a command that only holds others. Left to itself, cobra would answer a mistyped one with help, and succeed.
+func group(name, short string) *cobra.Command {
+	return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+}
+
 // answersWithOne annotates a command for which exit code 1 is an answer, so that its errors exit with 2.
 const answersWithOne = "answersWithOne"
 

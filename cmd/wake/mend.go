@@ -22,7 +22,7 @@ and sets its copy aside. Its pods keep running. Then start it as at any boot, un
 	cmd.RunE = interruptible(func(ctx context.Context, _ []string) error {
 		setAside, err := cluster.Mend(ctx, o)
 		if err == nil {
-			fmt.Printf("This server gets the log from its peers when it next starts.\nDelete its old copy, %s, once `wake status` counts it as a replica.\n", setAside)
+			fmt.Printf("This server is stopped. Start it as at any boot, unless systemd does, and it gets the log from its peers.\nDelete its old copy, %s, once `wake status` counts it as a replica.\n", setAside)
 		}
 		return err
 	})

@@ -28,7 +28,7 @@ Its pods are replaced elsewhere with no grace; run "wake kubectl drain NAME" fir
 		}
 		return show(output, removal, render.Removal)
 	})
-	cmd := &cobra.Command{Use: "node", Short: "Manage the cluster's machines"}
+	cmd := group("node", "Manage the cluster's machines")
 	cmd.AddCommand(remove)
 	return cmd
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -20,7 +21,12 @@ func planCommand() *cobra.Command {
 		Long: `Apply manifests to a fork of the cluster and run the real reactors on it: what changes, which pods are
 replaced, and where the new ones land. Exits with 1 if anything would be refused or stay Pending.`,
 		Example: "  wake plan -f deploy/\n  helm template web ./chart | wake plan -f -",
-		Args:    cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("name manifests with -f, as in `wake plan -f %s`", args[0])
+			}
+			return nil
+		},
 	}
 	connect, output := connectionFlags(cmd), outputFlag(cmd, "json prints the events that would be appended, one a line")
 	cmd.RunE = interruptible(func(ctx context.Context, _ []string) error {

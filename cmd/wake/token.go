@@ -30,7 +30,7 @@ func tokenCommand() *cobra.Command {
 		}
 		return show(output, token, render.Token)
 	})
-	cmd := &cobra.Command{Use: "token", Short: "Let machines join"}
+	cmd := group("token", "Let machines join")
 	cmd.AddCommand(create)
 	return cmd
 }

@@ -70,7 +70,7 @@ func awaitLeader(ctx context.Context, machine *join.Machine) error {
 	defer cancel()
 	_, err := machine.Enter(ctx, "")
 	if errors.Is(err, context.DeadlineExceeded) {
-		return errors.New("the other servers have no leader that could give this one the log, so it is stopped and its copy is kept; start it and them again")
+		return errors.New("the other servers have no leader that could give this one the log, so it is stopped and its copy is kept; start it and them again, and if most servers are lost or damaged, restore a backup")
 	}
 	return err
 }

@@ -70,6 +70,9 @@ func TestARestoreBringsBackAWorkloadWithItsConfiguration(t *testing.T) {
 		t.Errorf("the event is %+v", ev)
 	}
 	checkRestoration(t, get(ada.Restore(ctx, q)), true, "unchanged settings; unchanged password; unchanged web")
+	if again := get(ada.Restore(ctx, client.RestoreQuery{Target: "deploy/web", To: good})); strings.Contains(fmt.Sprint(again.Caveats), "has been changed") {
+		t.Errorf("configuration that is as it was is warned of: %v", again.Caveats)
+	}
 
 	pod := get(s.CoreV1().Pods("default").List(ctx, metav1.ListOptions{})).Items[0].Name
 	for want, q := range map[string]client.RestoreQuery{

@@ -122,3 +122,24 @@ func TestAMistakeInAUsersFileIsNamed(t *testing.T) {
 		t.Errorf("a context without a cluster gave %v, want the context blamed", err)
 	}
 }
+
+func TestAMistakenCommandFailsAndHarmsNothing(t *testing.T) {
+	c := newCluster(t)
+	c.start("--no-agent")
+	precious := filepath.Join(t.TempDir(), "precious.yaml")
+	if err := os.WriteFile(precious, []byte("kind: Pod\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for want, args := range map[string][]string{
+		`unknown command "rm"`: {"node", "rm", "n2"},
+		"wake plan -f":         {"plan", precious},
+		"is left alone":        {"backup", precious},
+	} {
+		if _, err := c.try("", args...); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("wake %v gave %v, want %s", args, err, want)
+		}
+	}
+	if content, err := os.ReadFile(precious); string(content) != "kind: Pod\n" {
+		t.Errorf("the file now has %q: %v", content, err)
+	}
+}

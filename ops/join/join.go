@@ -102,7 +102,7 @@ func (m *Machine) Enter(ctx context.Context, secret string) (*report.Welcome, er
 			return welcome, err
 		}
 		if time.Since(warned) > time.Minute && ctx.Err() == nil {
-			slog.Warn("waiting for the server", "server", m.Server, "error", err)
+			slog.Warn("waiting for a server; its API is on port 6443 unless it was given --port", "error", err)
 			warned = time.Now()
 		}
 		select {

@@ -90,6 +90,7 @@ func TestParseWhen(t *testing.T) {
 	now := time.Date(2026, 1, 2, 15, 0, 0, 0, time.UTC)
 	for text, want := range map[string]event.When{
 		"812":                         {Seq: 812},
+		"2d":                          {Time: now.Add(-48 * time.Hour)},
 		"10m":                         {Time: now.Add(-10 * time.Minute)},
 		"2026-01-02T16:00:00.5+01:00": {Time: now.Add(time.Second / 2)},
 	} {
@@ -97,7 +98,7 @@ func TestParseWhen(t *testing.T) {
 			t.Errorf("%q gives %v (%v), want %v", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", "-5", "-5m", "yesterday", "2026-01-02"} {
+	for _, text := range []string{"", "-5", "-5m", "d", "-2d", "999999d", "yesterday", "2026-01-02"} {
 		if _, err := event.ParseWhen(text, now); err == nil {
 			t.Errorf("%q was accepted", text)
 		}

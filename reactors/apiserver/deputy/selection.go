@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -63,8 +64,8 @@ func (s *selection) source(ctx context.Context, source event.Subject, wanted boo
 	case isMadeByWake(source), !wanted && !s.caller.MayRead(ctx, source):
 		return nil
 	case !wanted:
-		record, err := s.then.Get(source)
-		if now := s.Store.View().Lookup(source); record != nil && (now == nil || now.Version != record.Version) {
+		changed, err := s.changedSince(ctx, source)
+		if changed {
 			s.caveat(source, "it has been changed or deleted since, and is left so; --with-config restores it too")
 		}
 		return err
@@ -80,6 +81,31 @@ func (s *selection) source(ctx context.Context, source event.Subject, wanted boo
 		s.choose(past)
 	}
 	return err
+}
+
+// changedSince reports whether a ConfigMap or Secret that existed then is gone, or has other data.
+func (s *selection) changedSince(ctx context.Context, source event.Subject) (bool, error) {
+	record, err := s.then.Get(source)
+	if record == nil {
+		return false, err
+	}
+	k := s.Catalog.ByResource(source.Resource)
+	now, err := s.Store.Get(ctx, k, source)
+	if now == nil {
+		return err == nil, err
+	}
+	then, err := s.Store.Decode(ctx, k, record)
+	return err == nil && !equality.Semantic.DeepEqual(dataOf(then), dataOf(now)), err
+}
+
+func dataOf(source kind.Object) any {
+	switch source := source.(type) {
+	case *corev1.ConfigMap:
+		return corev1.ConfigMap{Data: source.Data, BinaryData: source.BinaryData}
+	case *corev1.Secret:
+		return source.Data
+	}
+	return source
 }
 
 // namespace chooses a namespace and all that people had put in it.
