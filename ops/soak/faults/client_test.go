@@ -69,18 +69,19 @@ func keyName(i int) string { return fmt.Sprint(keyPrefix, i) }
 func (u *user) run(ctx context.Context) {
 	for u.rest(ctx) {
 		key := keyName(u.random.IntN(keys))
-		u.do(ctx, history.Read, key)
+		try := func(verb history.Verb) { _, _ = u.do(ctx, verb, key) } // the journal has the outcome
+		try(history.Read)
 		if u.random.IntN(4) == 0 { // long enough, often, for another to get in between
 			u.rest(ctx)
 		}
 		switch _, exists := u.known[key]; {
 		case u.random.IntN(4) == 0:
 		case !exists:
-			u.do(ctx, history.Create, key)
+			try(history.Create)
 		case u.random.IntN(5) == 0:
-			u.do(ctx, history.Delete, key)
+			try(history.Delete)
 		default:
-			u.do(ctx, history.Update, key)
+			try(history.Update)
 		}
 		u.rest(ctx)
 	}
