@@ -50,6 +50,10 @@ func (q *request) forward(ctx context.Context, api string) (answered bool) {
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	r, body, hasBody := q.r.WithContext(ctx), &heldBody{Reader: q.r.Body}, q.r.ContentLength != 0
+	if r.ContentLength > 0 {
+		// The transport reads once more for the end, by when an HTTP/1 server that has begun to answer has closed the body.
+		body.Reader = io.LimitReader(q.r.Body, r.ContentLength)
+	}
 	r.Body, answered = body, true
 	proxy := &httputil.ReverseProxy{
 		Transport: q.transport, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
