@@ -114,7 +114,7 @@ func (a *agent) open(ctx context.Context, parts *errgroup.Group, connect func(co
 // serve starts the node's parts. The pod network has to wait for the Node to be given a range of addresses.
 func (a *agent) serve(ctx context.Context, parts *errgroup.Group) error {
 	registrar, err := node.NewRegistrar(a.link, node.Config{
-		Name: a.NodeName, IP: a.NodeIP, Taints: a.Taints, Version: a.Version, RuntimeVersion: a.runtime.Version(), Dir: a.Dir,
+		Name: a.NodeName, IP: a.NodeIP, Taints: a.Taints, Version: a.Version, RuntimeVersion: a.runtime.Version(), Dir: a.Dir, Ping: a.runtime.Ping,
 	})
 	if err != nil {
 		return err

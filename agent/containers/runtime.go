@@ -106,6 +106,12 @@ func (r *Runtime) Snapshotter() string { return r.rootfs.snapshotter }
 // Version is containerd's.
 func (r *Runtime) Version() string { return r.version }
 
+// Ping fails unless containerd answers.
+func (r *Runtime) Ping(ctx context.Context) error {
+	_, err := r.client.Version(ctx)
+	return err
+}
+
 // runDir holds a container's pipes and its full OCI spec.
 func (r *Runtime) runDir(id string) string { return filepath.Join(r.config.RunDir, "containers", id) }
 

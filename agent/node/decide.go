@@ -28,6 +28,8 @@ type self struct {
 	lately func(corev1.NodeConditionType) bool
 	// ready means that the pod network is up, on the Node's range.
 	ready bool
+	// runtimeFault is why containerd counts as down, if it does.
+	runtimeFault error
 }
 
 // decide gives the changes that bring a Node up to date. Its Object is nil if there is none.
@@ -53,9 +55,13 @@ func (s self) decide(entry view.Entry[*corev1.Node], now time.Time) (changes []l
 			change = change.Because("%s", is.Message)
 		}
 	}
-	if !core.NodeReady(old) {
+	switch was, is := core.NodeReady(old), core.NodeReady(next); {
+	case is && !was:
 		change = change.As(event.NodeReady).CausedBy(max(entry.Marks.Ready, entry.Marks.Spec)).Because("its runtime and pod network are up").
 			Noticing(event.Notice{Reason: "NodeReady", Message: "Node " + s.Name + " status is now: NodeReady"})
+	case was && !is:
+		change = change.As(event.NodeNotReady).Because("%s", core.NodeCondition(next, corev1.NodeReady).Message).
+			Noticing(event.Notice{Reason: "NodeNotReady", Message: "Node " + s.Name + " status is now: NodeNotReady"})
 	}
 	if core.NodeUnreachable(old) {
 		change = change.CausedBy(entry.Marks.Ready).Because("its agent is back")
@@ -104,6 +110,8 @@ func (s self) describe(node *corev1.Node, now time.Time) {
 	ready := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: "the agent can run pods"}
 	if !s.ready {
 		ready.Status, ready.Reason, ready.Message = corev1.ConditionFalse, "KubeletNotReady", "the pod network is not set up yet"
+	} else if s.runtimeFault != nil {
+		ready.Status, ready.Reason, ready.Message = corev1.ConditionFalse, "KubeletNotReady", "containerd does not answer: "+s.runtimeFault.Error()
 	}
 	setCondition(status, ready, now)
 }

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"context"
 	"net/netip"
 	"testing"
 	"time"
@@ -50,6 +51,9 @@ func TestANodeWritesOnlyWhatChanges(t *testing.T) {
 		{"the network comes up", func() { s.ready = true }, "NodeReady", core.NodeReady},
 		{"the agent restarts", func() { s.ready = false }, "", core.NodeReady},
 		{"and has its network again", func() { s.ready = true }, "", core.NodeReady},
+		{"containerd hangs", func() { s.runtimeFault = context.DeadlineExceeded }, "NodeNotReady", notReady},
+		{"and fails in another way", func() { s.runtimeFault = context.Canceled }, "", notReady},
+		{"and answers again", func() { s.runtimeFault = nil }, "NodeReady", core.NodeReady},
 		{"the disk fills", func() { s.freeDisk = minFreeDisk - 1 }, "NodeUpdated", underDiskPressure},
 		{"a little is freed", func() { s.freeDisk = minFreeDisk + 1 }, "", underDiskPressure},
 		{"an eviction frees much", func() { s.freeDisk, evicted = 1<<30, true }, "", underDiskPressure},
@@ -64,7 +68,7 @@ func TestANodeWritesOnlyWhatChanges(t *testing.T) {
 		},
 		{
 			"a user deletes the Node", func() { s.ready = false; w.Delete(current(w.View).Object) },
-			"NodeCreated", func(n *corev1.Node) bool { return !core.NodeReady(n) },
+			"NodeCreated", notReady,
 		},
 	} {
 		step.do()
@@ -80,6 +84,8 @@ func TestANodeWritesOnlyWhatChanges(t *testing.T) {
 		}
 	}
 }
+
+func notReady(node *corev1.Node) bool { return !core.NodeReady(node) }
 
 func underDiskPressure(node *corev1.Node) bool {
 	return core.NodeIs(node, corev1.NodeDiskPressure, corev1.ConditionTrue)

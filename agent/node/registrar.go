@@ -41,6 +41,8 @@ type Config struct {
 	Version, RuntimeVersion string
 	// Dir is on the disk that pods use.
 	Dir string
+	// Ping fails unless containerd answers.
+	Ping func(context.Context) error
 }
 
 // Registrar keeps one Node.
@@ -48,6 +50,7 @@ type Registrar struct {
 	cluster Cluster
 	config  Config
 	info    corev1.NodeSystemInfo
+	runtime runtimeWatch
 	pokes   chan struct{}
 	// lastPressed has, for each type of condition, the time at which Guard last found that pressure.
 	lastPressed sync.Map
@@ -69,7 +72,7 @@ func NewRegistrar(cluster Cluster, config Config) (*Registrar, error) {
 		return nil, fmt.Errorf("cannot inspect the machine: %w", err)
 	}
 	return &Registrar{
-		cluster: cluster, config: config, info: info,
+		cluster: cluster, config: config, info: info, runtime: runtimeWatch{ping: config.Ping},
 		pokes: make(chan struct{}, 1), networkReady: make(chan struct{}), ranged: make(chan struct{}),
 	}, nil
 }
@@ -129,7 +132,7 @@ func (r *Registrar) Run(ctx context.Context) error {
 }
 
 func (r *Registrar) sync(ctx context.Context) (err error) {
-	self := self{Config: r.config, info: r.info, lately: r.lately}
+	self := self{Config: r.config, info: r.info, lately: r.lately, runtimeFault: r.runtime.fault(ctx, time.Now())}
 	if self.gauges, err = measure(r.config.Dir); err != nil {
 		return err
 	}
