@@ -15,7 +15,7 @@ import (
 func (c *cluster) awaitRefusal(want, line string) {
 	c.t.Helper()
 	isolate.Await(c.t, func() error {
-		if _, err := c.try("", strings.Fields("kubectl "+line)...); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := c.Try("", strings.Fields("kubectl "+line)...); !strings.Contains(fmt.Sprint(err), want) {
 			return fmt.Errorf("kubectl %s gave %w, want %q", line, err, want)
 		}
 		return nil
@@ -29,23 +29,23 @@ func TestAFullDiskRefusesCreatesWhileTheRestGoesOn(t *testing.T) {
 	c.start()
 	c.loadImage()
 	url := c.deployHello()
-	c.kubectl("create configmap first")
-	c.kubectl("create configmap second")
+	c.Kubectl("create configmap first")
+	c.Kubectl("create configmap second")
 
 	disk.Fill(t, 28<<20)
 	c.awaitRefusal("nothing new is created below 32 MiB", "create configmap refused")
-	c.kubectl("delete configmap first")
+	c.Kubectl("delete configmap first")
 	c.await("node.kubernetes.io/disk-pressure", "get nodes -o jsonpath={.items[*].spec.taints[*].key}")
 	pods := c.helloPods()
 	survivor := pods[0]
 	itsContainer := "get pod " + survivor + " -o jsonpath={.status.containerStatuses[*].containerID}"
-	container := c.kubectl(itsContainer)
-	c.kubectl("delete pod " + pods[1])
+	container := c.Kubectl(itsContainer)
+	c.Kubectl("delete pod " + pods[1])
 	c.await("Pending", "get pods --field-selector metadata.name!="+survivor+" -o jsonpath={.items[*].status.phase}")
 
 	// The reserve makes room for deletions.
 	disk.Fill(t, 0)
-	c.kubectl("delete configmap second")
+	c.Kubectl("delete configmap second")
 
 	disk.Fill(t, 0)
 	c.awaitRefusal("is full, so nothing can be changed", "delete pod "+survivor)
@@ -57,13 +57,13 @@ func TestAFullDiskRefusesCreatesWhileTheRestGoesOn(t *testing.T) {
 	c.await("2", "get deployment hello -o jsonpath={.status.readyReplicas}")
 	c.awaitAll(url, c.helloPods())
 	c.want(container, itsContainer)
-	c.wake("verify")
+	c.Wake("verify")
 }
 
 func TestAnAgentAdoptsPodsWhoseEventsWereTrimmed(t *testing.T) {
 	c := startCluster(t)
 	url := c.deployHello()
-	pods, containers := c.helloPods(), c.kubectl(containerIDs)
+	pods, containers := c.helloPods(), c.Kubectl(containerIDs)
 
 	c.signal(syscall.SIGKILL)
 	c.start("--retention", "1s")
@@ -78,9 +78,9 @@ func TestAnAgentAdoptsPodsWhoseEventsWereTrimmed(t *testing.T) {
 	c.await("adopted", "exec "+pods[0]+" -- /hello echo adopted")
 	c.want(containers, containerIDs)
 
-	c.kubectl("rollout restart deployment/hello")
-	c.kubectl("rollout status deployment/hello")
+	c.Kubectl("rollout restart deployment/hello")
+	c.Kubectl("rollout status deployment/hello")
 	c.await("", "get pods -o name --ignore-not-found "+strings.Join(pods, " "))
 	c.awaitAll(url, c.helloPods())
-	c.wake("verify")
+	c.Wake("verify")
 }

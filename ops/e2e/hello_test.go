@@ -18,16 +18,16 @@ import (
 // deployHello applies the example, and returns the URL of its node port once that answers.
 func (c *cluster) deployHello() string {
 	c.t.Helper()
-	c.apply(example.Manifest)
-	c.kubectl("rollout status deployment/hello")
-	url := "http://" + isolate.HostIP + ":" + c.kubectl("get service hello -o jsonpath={.spec.ports[0].nodePort}")
+	c.Apply(example.Manifest)
+	c.Kubectl("rollout status deployment/hello")
+	url := "http://" + isolate.HostIP + ":" + c.Kubectl("get service hello -o jsonpath={.spec.ports[0].nodePort}")
 	c.awaitAll(url, c.helloPods())
 	return url
 }
 
 func (c *cluster) helloPods() []string {
 	c.t.Helper()
-	return strings.Fields(c.kubectl("get pods -l app=hello -o jsonpath={.items[*].metadata.name}"))
+	return strings.Fields(c.Kubectl("get pods -l app=hello -o jsonpath={.items[*].metadata.name}"))
 }
 
 // awaitAll calls from outside until each of these pods has answered.
@@ -68,8 +68,8 @@ func whoAnswers(from isolate.Network, url string) (string, error) {
 // startClient starts a pod named client, for the commands of the example's program.
 func (c *cluster) startClient() {
 	c.t.Helper()
-	c.kubectl("run client --image=" + example.Image + " -- sleep")
-	c.kubectl("wait --for=condition=Ready --timeout=60s pod/client")
+	c.Kubectl("run client --image=" + example.Image + " -- sleep")
+	c.Kubectl("wait --for=condition=Ready --timeout=60s pod/client")
 }
 
 // loggedEvent is the part of the event format that these tests rely on.
@@ -78,7 +78,7 @@ type loggedEvent struct{ ID, Type, Subject, Actor, Cause, Root string }
 func (c *cluster) events(arguments string) []loggedEvent {
 	c.t.Helper()
 	var all []loggedEvent
-	for line := range strings.Lines(c.wake("log -o json " + arguments)) {
+	for line := range strings.Lines(c.Wake("log -o json " + arguments)) {
 		var e loggedEvent
 		must(c.t, json.Unmarshal([]byte(line), &e))
 		all = append(all, e)

@@ -14,13 +14,13 @@ import (
 
 func TestTheUnpackedDebRunsItsExample(t *testing.T) {
 	c := newCluster(t)
-	build := exec.CommandContext(t.Context(), "ops/scripts/package", c.program, runtime.GOARCH, c.home, "deb")
+	build := exec.CommandContext(t.Context(), "ops/scripts/package", c.Program, runtime.GOARCH, c.Home, "deb")
 	build.Dir, build.Stderr = "../..", t.Output()
 	deb, err := build.Output()
 	must(t, err)
-	root := filepath.Join(c.home, "root")
+	root := filepath.Join(c.Home, "root")
 	isolate.Host.Run(t, "dpkg-deb --extract "+strings.TrimSpace(string(deb))+" "+root)
-	c.program = filepath.Join(root, "usr/bin/wake")
+	c.Program = filepath.Join(root, "usr/bin/wake")
 
 	config := filepath.Join(root, "etc/wake/config.yaml")
 	shipped, err := os.ReadFile(config)
@@ -29,10 +29,10 @@ func TestTheUnpackedDebRunsItsExample(t *testing.T) {
 	c.start("--config", config)
 	c.await("True", `get node packaged -o jsonpath={.status.conditions[?(@.type=="Ready")].status}`)
 
-	c.wake("image import " + root + "/usr/share/wake/example/hello.tar")
-	c.kubectl("apply -f " + root + "/usr/share/wake/example/hello.yaml")
-	c.kubectl("rollout status deployment/hello")
-	c.awaitAll("http://"+isolate.HostIP+":"+c.kubectl("get service hello -o jsonpath={.spec.ports[0].nodePort}"), c.helloPods())
+	c.Wake("image import " + root + "/usr/share/wake/example/hello.tar")
+	c.Kubectl("apply -f " + root + "/usr/share/wake/example/hello.yaml")
+	c.Kubectl("rollout status deployment/hello")
+	c.awaitAll("http://"+isolate.HostIP+":"+c.Kubectl("get service hello -o jsonpath={.spec.ports[0].nodePort}"), c.helloPods())
 
 	log, err := os.ReadFile(c.logPath())
 	must(t, err)

@@ -17,27 +17,27 @@ import (
 
 func TestLookingIntoAPod(t *testing.T) {
 	c := startCluster(t)
-	c.kubectl("create configmap settings --from-literal=color=red")
-	c.apply(`
+	c.Kubectl("create configmap settings --from-literal=color=red")
+	c.Apply(`
 {apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {volumes: [{name: settings, configMap: {name: settings}}],
   containers: [{name: web, image: IMAGE, volumeMounts: [{name: settings, mountPath: /settings}]}]}}`)
 	c.await("listening on :8080", "logs web")
 
-	if echoed, err := c.try("from stdin", "kubectl", "exec", "-i", "web", "--", "/hello", "cat"); echoed != "from stdin" {
+	if echoed, err := c.Try("from stdin", "kubectl", "exec", "-i", "web", "--", "/hello", "cat"); echoed != "from stdin" {
 		t.Errorf("exec -i printed %q (%v)", echoed, err)
 	}
 	var exit *exec.ExitError
-	if _, err := c.try("", "kubectl", "exec", "web", "--", "/hello", "exit", "7"); !errors.As(err, &exit) || exit.ExitCode() != 7 {
+	if _, err := c.Try("", "kubectl", "exec", "web", "--", "/hello", "exit", "7"); !errors.As(err, &exit) || exit.ExitCode() != 7 {
 		t.Errorf("exec gave %v, want exit status 7", err)
 	}
 
 	c.want("red", "exec web -- /hello cat /settings/color")
-	c.kubectl(`patch configmap settings -p {"data":{"color":"blue"}}`)
+	c.Kubectl(`patch configmap settings -p {"data":{"color":"blue"}}`)
 	c.await("blue", "exec web -- /hello cat /settings/color")
 
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	forward := c.command(ctx, "kubectl", "port-forward", "web", "9000:8080")
+	forward := c.Command(ctx, "kubectl", "port-forward", "web", "9000:8080")
 	must(t, forward.Start())
 	isolate.Await(t, func() error {
 		pod, err := whoAnswers(isolate.Host, "http://127.0.0.1:9000")
@@ -53,8 +53,8 @@ func TestLookingIntoAPod(t *testing.T) {
 func TestASecretThatAPodUsesIsNowhereOnDisk(t *testing.T) {
 	const secret = "correct-horse-battery"
 	c := startCluster(t)
-	c.apply(`{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {WORD: ` + secret + `}}`)
-	c.apply(`
+	c.Apply(`{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {WORD: ` + secret + `}}`)
+	c.Apply(`
 {apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {volumes: [{name: db, secret: {secretName: db}}], containers: [
   {name: one, image: IMAGE, env: [{name: WORD, valueFrom: {secretKeyRef: {name: db, key: WORD}}}], volumeMounts: [{name: db, mountPath: /db}]},
   {name: all, image: IMAGE, args: [sleep], envFrom: [{secretRef: {name: db}}]}]}}`)

@@ -16,8 +16,8 @@ const containerIDs = "get pods -l app=hello -o jsonpath={.items[*].status.contai
 func TestContainersOutliveACrashAndAreAdopted(t *testing.T) {
 	c := startCluster(t)
 	url := c.deployHello()
-	pods, containers := c.helloPods(), c.kubectl(containerIDs)
-	c.kubectl("create configmap acknowledged")
+	pods, containers := c.helloPods(), c.Kubectl(containerIDs)
+	c.Kubectl("create configmap acknowledged")
 
 	c.signal(syscall.SIGKILL)
 	c.awaitAll(url, pods)
@@ -27,7 +27,7 @@ func TestContainersOutliveACrashAndAreAdopted(t *testing.T) {
 	c.await("adopted", "exec "+pods[0]+" -- /hello echo adopted")
 	c.want("listening on :8080", "logs "+pods[0])
 	c.want(containers, containerIDs)
-	c.kubectl("delete pod " + pods[0])
+	c.Kubectl("delete pod " + pods[0])
 	c.await("2", "get deployment hello -o jsonpath={.status.readyReplicas}")
 	c.awaitAll(url, c.helloPods())
 }
@@ -35,9 +35,9 @@ func TestContainersOutliveACrashAndAreAdopted(t *testing.T) {
 func TestProjectionsAreRebuiltFromTheLog(t *testing.T) {
 	const everything = "get deployments,replicasets,pods,services,endpointslices,secrets -o yaml"
 	c := startCluster(t)
-	c.kubectl("create secret generic password --from-literal=word=swordfish")
+	c.Kubectl("create secret generic password --from-literal=word=swordfish")
 	c.deployHello()
-	before := c.kubectl(everything)
+	before := c.Kubectl(everything)
 
 	c.signal(syscall.SIGTERM)
 	if !c.server.ProcessState.Success() {
@@ -53,7 +53,7 @@ func TestProjectionsAreRebuiltFromTheLog(t *testing.T) {
 
 func TestASecondServerOnTheSameDataIsRefused(t *testing.T) {
 	c := startCluster(t)
-	if _, err := c.try("", c.upArguments("--port", "7443")...); err == nil || !strings.Contains(complaintOf(err), c.dataDir()) {
+	if _, err := c.Try("", c.upArguments("--port", "7443")...); err == nil || !strings.Contains(complaintOf(err), c.dataDir()) {
 		t.Errorf("got %v, want a refusal that names the directory", err)
 	}
 	c.deployHello()
@@ -68,13 +68,13 @@ func complaintOf(err error) string {
 func TestWithoutAnAgentNoRootIsNeeded(t *testing.T) {
 	const nobody = 65534
 	c := newCluster(t)
-	c.user = &syscall.Credential{Uid: nobody, Gid: nobody}
-	must(t, os.Chown(c.home, nobody, nobody))
-	if _, err := c.try("", c.upArguments()...); err == nil || !strings.Contains(complaintOf(err), "--no-agent") {
+	c.User = &syscall.Credential{Uid: nobody, Gid: nobody}
+	must(t, os.Chown(c.Home, nobody, nobody))
+	if _, err := c.Try("", c.upArguments()...); err == nil || !strings.Contains(complaintOf(err), "--no-agent") {
 		t.Errorf("with an agent: got %v, want a refusal that suggests --no-agent", err)
 	}
 	c.start("--no-agent")
-	c.kubectl("create deployment web --image=nginx --replicas=2")
+	c.Kubectl("create deployment web --image=nginx --replicas=2")
 	c.await("Pending Pending", "get pods -o jsonpath={.items[*].status.phase}")
 }
 
@@ -90,7 +90,7 @@ func TestDownLeavesTheHostAsItWasAndKeepsHistory(t *testing.T) {
 
 		c.start()
 		c.loadImage()
-		c.apply(`
+		c.Apply(`
 {apiVersion: v1, kind: Pod, metadata: {name: busy}, spec: {shareProcessNamespace: true, volumes: [{name: v, emptyDir: {medium: Memory}}],
   containers: [{name: web, image: IMAGE, ports: [{containerPort: 8080, hostPort: 8088}], volumeMounts: [{name: v, mountPath: /v, subPath: a}]}]}}`)
 		url := c.deployHello()
@@ -98,7 +98,7 @@ func TestDownLeavesTheHostAsItWasAndKeepsHistory(t *testing.T) {
 		isolate.Host.Run(t, "iptables -t nat -C "+foreign)
 		history := c.events("deployment/hello")
 
-		c.wake("down --data-dir " + c.dataDir())
+		c.Wake("down --data-dir " + c.dataDir())
 		<-c.exited
 		isolate.Await(t, func() error { return differences(before, hostState(t)) })
 
@@ -113,12 +113,12 @@ func TestDownLeavesTheHostAsItWasAndKeepsHistory(t *testing.T) {
 func TestAMistakeInAUsersFileIsNamed(t *testing.T) {
 	c := newCluster(t)
 	c.start("--no-agent")
-	_, err := c.try(`{"apiVersion": "apps/v1", "kind": "Deploymnet", "metadata": {"name": "a"}}`, "kubectl", "apply", "-f", "-")
+	_, err := c.Try(`{"apiVersion": "apps/v1", "kind": "Deploymnet", "metadata": {"name": "a"}}`, "kubectl", "apply", "-f", "-")
 	if want := `no matches for kind "Deploymnet"`; err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("applying an unknown kind gave %v, want %s", err, want)
 	}
-	c.kubectl("config set-context wake --cluster=absent")
-	if _, err := c.try("", "log"); err == nil || !strings.Contains(err.Error(), "current-context") {
+	c.Kubectl("config set-context wake --cluster=absent")
+	if _, err := c.Try("", "log"); err == nil || !strings.Contains(err.Error(), "current-context") {
 		t.Errorf("a context without a cluster gave %v, want the context blamed", err)
 	}
 }
@@ -135,7 +135,7 @@ func TestAMistakenCommandFailsAndHarmsNothing(t *testing.T) {
 		"wake plan -f":         {"plan", precious},
 		"is left alone":        {"backup", precious},
 	} {
-		if _, err := c.try("", args...); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := c.Try("", args...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("wake %v gave %v, want %s", args, err, want)
 		}
 	}

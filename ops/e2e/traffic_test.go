@@ -13,8 +13,8 @@ import (
 
 func TestAnApplyLeadsToTrafficAndTheLogTellsHow(t *testing.T) {
 	c := startCluster(t)
-	c.kubectl("create service clusterip early --tcp=80:8080 --clusterip=10.96.0.80")
-	c.kubectl("set selector service early app=hello")
+	c.Kubectl("create service clusterip early --tcp=80:8080 --clusterip=10.96.0.80")
+	c.Kubectl("set selector service early app=hello")
 	c.deployHello()
 	if _, err := whoAnswers(isolate.Host, "http://10.96.0.80"); err != nil {
 		t.Errorf("from the node itself: %v", err)
@@ -40,13 +40,13 @@ func TestAnApplyLeadsToTrafficAndTheLogTellsHow(t *testing.T) {
 	}
 	want := []string{"endpointslices.discovery.k8s.io", "pods", "replicasets.apps", "deployments.apps"}
 	if !slices.Equal(slices.Compact(resources), want) {
-		t.Errorf("the causes of the ready endpoint are not %v:\n%s", want, c.wake("log --root "+apply.ID))
+		t.Errorf("the causes of the ready endpoint are not %v:\n%s", want, c.Wake("log --root "+apply.ID))
 	}
 }
 
 func TestPodsFindEachOther(t *testing.T) {
 	c := startCluster(t)
-	c.apply(`
+	c.Apply(`
 {apiVersion: v1, kind: List, items: [
   {apiVersion: v1, kind: Service, metadata: {name: udp}, spec: {selector: {app: db}, ports: [{port: 53, targetPort: 8080, protocol: UDP}]}},
   {apiVersion: v1, kind: Service, metadata: {name: sticky}, spec: {selector: {app: hello}, sessionAffinity: ClientIP, ports: [{port: 8080}]}},
@@ -61,12 +61,12 @@ func TestPodsFindEachOther(t *testing.T) {
 	c.await(db, client+"fetch udp://udp:53")
 	c.want(db, client+"fetch http://primary.db:8080")
 	c.want(db, client+"fetch http://alias.default:8080")
-	c.want(c.kubectl("get pod db -o jsonpath={.status.podIP}"), client+"lookup db")
+	c.want(c.Kubectl("get pod db -o jsonpath={.status.podIP}"), client+"lookup db")
 	c.want("10.96.0.1", client+"lookup kubernetes.default.svc.cluster.local")
-	c.want(c.kubectl("get pod client -o jsonpath={.status.podIP}"), client+"fetch http://hello/peer")
+	c.want(c.Kubectl("get pod client -o jsonpath={.status.podIP}"), client+"fetch http://hello/peer")
 	c.awaitAll("http://"+isolate.HostIP+":8088", []string{"primary"})
 
-	answers := strings.Split(c.kubectl(client+strings.Repeat("fetch http://sticky:8080 -- ", 20)), "\n")
+	answers := strings.Split(c.Kubectl(client+strings.Repeat("fetch http://sticky:8080 -- ", 20)), "\n")
 	if len(answers) != 20 || len(slices.Compact(slices.Clone(answers))) != 1 {
 		t.Errorf("with session affinity, the answers were %q", answers)
 	}
@@ -89,24 +89,24 @@ func TestARolloutDropsNoRequest(t *testing.T) {
 	})
 	for round := range 3 {
 		old := c.helloPods()
-		c.kubectl(fmt.Sprint("set env deployment/hello ROUND=", round))
-		c.kubectl("rollout status deployment/hello")
+		c.Kubectl(fmt.Sprint("set env deployment/hello ROUND=", round))
+		c.Kubectl("rollout status deployment/hello")
 		c.await("", "get pods --ignore-not-found -o name "+strings.Join(old, " "))
 		c.awaitAll(url, c.helloPods())
 	}
 
 	// The node timed each start, and what the reactors decided while it ran can be decided again.
-	told := c.wake("replay deployment/hello")
+	told := c.Wake("replay deployment/hello")
 	for _, part := range append(c.helloPods(), "revision 4: completed", "CREATE", "READINESS", "ROUTING", "DRAINING") {
 		if !strings.Contains(told, part) {
 			t.Errorf("%q is missing from the replay:\n%s", part, told)
 		}
 	}
-	if verdict := c.wake("replay --check"); !strings.HasSuffix(verdict, " decisions, 0 differ") {
+	if verdict := c.Wake("replay --check"); !strings.HasSuffix(verdict, " decisions, 0 differ") {
 		t.Error(verdict)
 	}
 	for code, line := range []string{"diff 1 secrets", "diff 1 deployment/hello", "diff soon"} {
-		cmd := c.command(t.Context(), strings.Fields(line)...)
+		cmd := c.Command(t.Context(), strings.Fields(line)...)
 		if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != code {
 			t.Errorf("wake %s exits with %d, want %d: %s", line, cmd.ProcessState.ExitCode(), code, out)
 		}

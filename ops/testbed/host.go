@@ -32,7 +32,7 @@ type Host struct {
 // Host adds a machine that is powered on and runs nothing. If the test fails, it shows what wake printed there.
 func (s *Site) Host(name string, subnet Subnet) *Host {
 	s.t.Helper()
-	h := &Host{Name: name, DataDir: filepath.Join(s.dir, name), site: s, subnet: subnet, number: len(s.hosts) + 1}
+	h := &Host{Name: name, DataDir: filepath.Join(s.Home, name), site: s, subnet: subnet, number: len(s.hosts) + 1}
 	h.IP, s.hosts = fmt.Sprintf("%s.%d", subnet, h.number), append(s.hosts, h)
 	must(s.t, os.Mkdir(h.DataDir, 0o711))
 	s.t.Cleanup(func() {
@@ -79,7 +79,7 @@ func (h *Host) Start(args ...string) {
 	log, err := os.OpenFile(h.logPath(), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	must(t, err)
 	defer log.Close()
-	wake, exited := h.site.command(context.Background(), h.args...), make(chan struct{})
+	wake, exited := h.site.Command(context.Background(), h.args...), make(chan struct{})
 	wake.Stdout, wake.Stderr = log, log
 	must(t, h.machine.Start(wake))
 	h.wake, h.exited = wake, exited
@@ -121,7 +121,7 @@ func (h *Host) Run(line string) string {
 	words := strings.Fields(line)
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	if words[0] == "wake" {
-		cmd = h.site.command(ctx, words[1:]...)
+		cmd = h.site.Command(ctx, words[1:]...)
 	}
 	var output bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &output, &output

@@ -13,7 +13,6 @@ package testbed
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"wake/ops/isolate"
@@ -35,27 +34,17 @@ const MTU = 1500
 
 // Site is two subnets, the router between them, and the hosts of one cluster. It has no way out.
 type Site struct {
+	*Client
 	// Router also holds each subnet's switch. It knows nothing of pods' addresses.
 	Router isolate.Network
-	// Kubeconfig is written by the host that runs Up, and used by the site's commands.
-	Kubeconfig string
-	// Program is the wake that hosts and commands run: Binary, unless a test names another.
-	Program string
 
-	t     testing.TB
-	dir   string
 	hosts []*Host
 }
 
 // New makes a site with no hosts, for one test.
 func New(t testing.TB) *Site {
 	t.Helper()
-	program, err := Binary()
-	must(t, err)
-	dir, err := os.MkdirTemp("", "")
-	must(t, err)
-	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
-	s := &Site{Router: isolate.NewNetwork(t), Kubeconfig: filepath.Join(dir, "kubeconfig"), t: t, Program: program, dir: dir}
+	s := &Site{Client: NewClient(t), Router: isolate.NewNetwork(t)}
 	for i, subnet := range []Subnet{Near, Far} {
 		// A bridge with no address of its own takes that of one port or another, as they come and go.
 		s.Router.Run(t, fmt.Sprintf("ip link add %s address 02:00:00:00:01:%02x up type bridge", subnet, i))
@@ -65,6 +54,24 @@ func New(t testing.TB) *Site {
 	s.plugIn("client", isolate.Host, Near, 100)
 	t.Cleanup(func() { s.unplug("client") })
 	return s
+}
+
+// AwaitReady waits until a host's Node has that status in its Ready condition.
+func (s *Site) AwaitReady(h *Host, status string) {
+	s.t.Helper()
+	s.Await(status, "get node "+h.Name+` -o jsonpath={.status.conditions[?(@.type=="Ready")].status}`)
+}
+
+// AwaitNodes waits until every host is a ready node, and gives each the example's image.
+func (s *Site) AwaitNodes() {
+	s.t.Helper()
+	archive, err := ImageArchive()
+	must(s.t, err)
+	for _, h := range s.hosts {
+		s.AwaitReady(h, "True")
+		_, err := s.Try(archive, "image", "import", "-", "--node", h.Name)
+		must(s.t, err)
+	}
 }
 
 // plugIn lays a cable. Its hardware address is the same at every boot, so no ARP entry goes stale.
