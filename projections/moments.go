@@ -52,6 +52,9 @@ func (p *Projection) Resolve(when event.When) (seq event.Seq, err error) {
 
 // RecordAt reads the version that an object had just after event seq, or gives nil if it did not exist then.
 func (p *Projection) RecordAt(s event.Subject, seq event.Seq) (*Record, error) {
+	if seq == 0 { // before the first event, which At would take for the present
+		return nil, p.Keeps(0)
+	}
 	moment := p.At(seq)
 	defer moment.Close()
 	return moment.Get(s)

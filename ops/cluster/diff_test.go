@@ -84,6 +84,7 @@ func TestADiffShowsWhatChangedAndNothingElse(t *testing.T) {
 	mentions(t, whole, "-      - image: v2\n+      - image: v1\n", `"fields":[{"path":"spec.template.spec.containers[name=web].image","old":"v2","new":"v1"}]`)
 	for want, q := range map[string]client.DiffQuery{
 		"": {From: from, To: to, Target: "deploy/web"}, "db changed": {From: from, Target: "secrets", AllNamespaces: true}, "gone removed": {From: from, Target: "cm/gone"},
+		"new added": {From: "24h", Target: "cm/new"}, "db added": {From: "0", Target: "secrets"},
 	} {
 		if got, _, err := s.diff("", "", q); err != nil || got != want {
 			t.Errorf("%+v gives %q (%v), want %q", q, got, err, want)

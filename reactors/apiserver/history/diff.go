@@ -33,7 +33,7 @@ func (s *Service) diff(w http.ResponseWriter, r *http.Request, c *caller.Caller)
 	if err != nil {
 		return err
 	}
-	from, err := s.Projection.Resolve(*fromWhen)
+	from, err := s.baseline(*fromWhen)
 	to := s.Projection.Cursor().Seq
 	if err == nil && toWhen != nil {
 		to, err = s.Projection.Resolve(*toWhen)
@@ -58,6 +58,14 @@ func (s *Service) diff(w http.ResponseWriter, r *http.Request, c *caller.Caller)
 		}
 		return nil
 	})
+}
+
+// baseline resolves the moment that a diff starts from. Before the log's first event there was nothing, which is event 0.
+func (s *Service) baseline(when event.When) (event.Seq, error) {
+	if after, err := s.after(&when); err != nil || (after == 0 && s.Projection.Horizon() == 0) {
+		return 0, err
+	}
+	return s.Projection.Resolve(when)
 }
 
 // split divides a scope by resource, into what the caller may and may not read. If they may read none, it is Forbidden.
