@@ -41,7 +41,9 @@ func (c *cluster) Apply(ctx context.Context, change loop.Change) error {
 	if change.Verb == loop.VerbCreate {
 		return objects.Create(ctx, key, change.Object, nil, 0)
 	}
-	return objects.GuaranteedUpdate(ctx, key, nil, false, nil, storage.SimpleUpdate(func(runtime.Object) (runtime.Object, error) { return change.Object, nil }), nil)
+	// The object may change between the committer's look at the view and this read.
+	unchanged := &storage.Preconditions{ResourceVersion: new(change.Object.GetResourceVersion())}
+	return objects.GuaranteedUpdate(ctx, key, nil, false, unchanged, storage.SimpleUpdate(func(runtime.Object) (runtime.Object, error) { return change.Object, nil }), nil)
 }
 
 func newCluster(t *testing.T) *cluster { return &cluster{Store: storetest.New(t), t: t} }
