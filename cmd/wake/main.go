@@ -40,6 +40,7 @@ func main() {
 		forgetCommand(),
 		imageCommand(),
 		configurable(joinCommand()),
+		kubeconfigCommand(),
 		kubectlCommand(),
 		logCommand(),
 		configurable(mendCommand(), upCommand(), joinCommand()),
@@ -93,7 +94,10 @@ func interruptible(run func(ctx context.Context, args []string) error) func(*cob
 
 // connectionFlags gives a command kubectl's flags for reaching a cluster, and returns the way to connect with them.
 func connectionFlags(cmd *cobra.Command) func() (*client.Client, error) {
-	flags := genericclioptions.NewConfigFlags(true)
+	return connectWith(cmd, genericclioptions.NewConfigFlags(true))
+}
+
+func connectWith(cmd *cobra.Command, flags *genericclioptions.ConfigFlags) func() (*client.Client, error) {
 	flags.AddFlags(cmd.PersistentFlags())
 	return func() (*client.Client, error) {
 		if err := preferOwnKubeconfig(); err != nil {

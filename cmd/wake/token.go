@@ -17,7 +17,7 @@ func tokenCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	role := create.Flags().String("role", string(member.Agent), "what the machine will be: an agent runs pods, and a server also holds the log and the cluster's keys")
-	ttl := create.Flags().Duration("ttl", time.Hour, "how long the token can be used, at most 168h")
+	ttl := ttlFlag(create, time.Hour, "how long the token can be used, at most 7d")
 	connect, output := connectionFlags(create), outputFlag(create, "json adds when it expires, and its name on the log")
 	create.RunE = interruptible(func(ctx context.Context, _ []string) error {
 		c, err := connect()

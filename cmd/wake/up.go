@@ -57,4 +57,17 @@ func serverFlags(cmd *cobra.Command, o *cluster.Options) {
 	flags.StringVar(&o.ServiceCIDR, "service-cidr", o.ServiceCIDR, "range of Services' addresses")
 	flags.BoolVar(&o.NoAgent, "no-agent", false, "run no pods here, which needs no root")
 	storageFlags(cmd, &o.StorageOptions)
+	oidcFlags(cmd, &o.OIDC)
+}
+
+func oidcFlags(cmd *cobra.Command, o *cluster.OIDCOptions) {
+	flags := cmd.Flags()
+	flags.StringVar(&o.IssuerURL, "oidc-issuer-url", "", "`URL` of an OpenID Connect provider whose ID tokens sign people in")
+	flags.StringVar(&o.ClientID, "oidc-client-id", "", "audience that those tokens must have")
+	flags.StringVar(&o.CAFile, "oidc-ca-file", "", "`FILE` with the CA of the provider's certificate (default: the host's roots)")
+	flags.StringVar(&o.UsernameClaim, "oidc-username-claim", "", "`CLAIM` with the user's name, such as email (default: sub)")
+	flags.StringVar(&o.UsernamePrefix, "oidc-username-prefix", "", "put before that name, or - for nothing (default: the issuer and #, but nothing for email)")
+	flags.StringVar(&o.GroupsClaim, "oidc-groups-claim", "", "`CLAIM` with the user's groups")
+	flags.StringVar(&o.GroupsPrefix, "oidc-groups-prefix", "", "put before each of those groups")
+	flags.StringArrayVar(&o.RequiredClaims, "oidc-required-claim", nil, "`CLAIM=VALUE` that a token must have; repeatable")
 }

@@ -15,7 +15,9 @@ import (
 	"wake/events/lead"
 	"wake/ops/metrics"
 	"wake/reactors/apiserver"
+	"wake/reactors/apiserver/authn"
 	"wake/reactors/apiserver/caller"
+	"wake/reactors/apiserver/credentials"
 	"wake/reactors/apiserver/deputy"
 	"wake/reactors/apiserver/history"
 	"wake/reactors/apiserver/store"
@@ -27,7 +29,7 @@ import (
 // The broker holds the log, and is the replica's unless that is nil.
 func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Broker, replica *events.Replica) error {
 	s.guardDisk(st, broker)
-	api, err := s.newAPI(st)
+	api, err := s.newAPI(ctx, st)
 	if err != nil {
 		return err
 	}
@@ -48,12 +50,18 @@ func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Brok
 	return group.Wait()
 }
 
-func (s *server) newAPI(st *store.Store) (*apiserver.Server, error) {
-	api, err := apiserver.New(apiserver.Config{
+func (s *server) newAPI(ctx context.Context, st *store.Store) (_ *apiserver.Server, err error) {
+	config := apiserver.Config{
 		Store: st, Catalog: schemas.Builtin, Address: s.api.String(), Version: Version,
 		ClientCAs: s.keys.Pool(), TokenKey: s.keys.Token, ServiceCIDR: s.node.ServiceCIDR, DialNode: s.dialNode,
 		Ready: readiness(st), Metrics: metrics.Handler(st, Version),
-	})
+	}
+	if s.provider != nil {
+		if config.Provider, err = authn.NewProvider(ctx, *s.provider); err != nil {
+			return nil, err
+		}
+	}
+	api, err := apiserver.New(config)
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +69,8 @@ func (s *server) newAPI(st *store.Store) (*apiserver.Server, error) {
 		Store: st, Projection: st.Projection(), Catalog: schemas.Builtin, Authorizer: api.Authorizer(), Reactors: s.reactors(nil), DialNode: s.dialNode,
 	}
 	writes := &deputy.Service{Store: st, API: api, Catalog: schemas.Builtin, Reactors: s.reactors(nil)}
+	people := &credentials.Service{Store: st, Authorizer: api.Authorizer(), CA: s.keys.CAPEM, Certify: s.keys.CertifyUser}
+	api.Mount(people.Routes())
 	api.Mount(past.Routes())
 	api.Mount(writes.Routes())
 	api.Handle("/wake/", http.HandlerFunc(s.serveDuty))

@@ -14,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apiserver/pkg/apis/apiserver"
 
 	"wake/agent"
 	"wake/reactors/loop"
@@ -36,6 +37,7 @@ type Options struct {
 	ContainerdAddress    string
 	RegistryMirrors      []string
 	Restore              string
+	OIDC                 OIDCOptions
 	StorageOptions
 	// StandIns has no flag. They are reactors that play the agents' part, in tests and benchmarks.
 	StandIns []loop.Reactor
@@ -70,6 +72,7 @@ type config struct {
 	nodeGrace           time.Duration
 	noAgent             bool
 	standIns            []loop.Reactor
+	provider            *apiserver.JWTAuthenticator // nil if there is none
 	storage
 	// node names this machine and holds the cluster's ranges even if it runs no agent.
 	node agent.Config
@@ -91,6 +94,7 @@ func (o Options) resolve() (config, error) {
 	c.node.Dir = filepath.Join(c.dataDir, agentDir)
 	c.kubeconfig = cmp.Or(o.Kubeconfig, filepath.Join(c.dataDir, kubeconfigFile))
 	c.storage = o.StorageOptions.resolve(c.dataDir, check)
+	c.provider = o.OIDC.resolve(check)
 	if o.Restore != "" {
 		c.backup, err = filepath.Abs(o.Restore)
 		check("restore", err)

@@ -21,6 +21,11 @@ func TestABadFlagIsNamed(t *testing.T) {
 	for want, edit := range map[string]func(*Options){
 		`--advertise-address: "0.0.0.0" is not`:                        func(o *Options) { o.AdvertiseAddress = "0.0.0.0" },
 		`--advertise-address: "::1" is not`:                            func(o *Options) { o.AdvertiseAddress = "::1" },
+		`--oidc-issuer-url: "http://a" is not`:                         func(o *Options) { o.OIDC.IssuerURL = "http://a" },
+		"--oidc-client-id: it is needed":                               func(o *Options) { o.OIDC.IssuerURL = "https://a" },
+		"--oidc-ca-file: options.go has no certificate":                func(o *Options) { o.OIDC.CAFile = "options.go" },
+		`--oidc-username-prefix: "system:" is reserved`:                func(o *Options) { o.OIDC.UsernamePrefix = "system:" },
+		`--oidc-required-claim: "hd" is not`:                           func(o *Options) { o.OIDC.RequiredClaims = []string{"hd"} },
 		"--port: it must be":                                           func(o *Options) { o.Port = 0 },
 		"--node-grace: 1s is too short":                                func(o *Options) { o.NodeGrace = time.Second },
 		`--nats-port: "65600" is neither`:                              func(o *Options) { o.Port = 65500 },

@@ -93,7 +93,7 @@ func (s *Server) storage(r resources.Resource, collection *registry.Collection, 
 	}
 	switch {
 	case r.Stored == nil:
-		return reviews.Reviewer{Empty: empty, Policy: s.policy, Tokens: s.tokens}
+		return reviews.Reviewer{Empty: empty, Policy: s.policy, Tokens: s.bearers}
 	case r.GVK == r.Stored.GVK:
 		return collection
 	case r.Stored == core.Events.Kind:

@@ -29,7 +29,7 @@ func (s *Server) filtered() http.Handler {
 	h := withOrigin(s.withOwnRoutes(api))
 	h = impersonation.WithImpersonation(h, s.policy, codecs)
 	h = withAuthenticatedUser(h)
-	h = filters.WithAuthentication(h, authn.New(s.config.ClientCAs, s.tokens), filters.Unauthorized(codecs), authenticator.Audiences{authn.Issuer}, nil)
+	h = filters.WithAuthentication(h, authn.New(s.config.ClientCAs, s.bearers), filters.Unauthorized(codecs), authenticator.Audiences{authn.Issuer}, nil)
 	h = s.withLimits(h)
 	h = filters.WithRequestDeadline(h, nil, nil, isLongRunning, codecs, requestTimeout)
 	h = withoutPastPrefix(s.withRequestInfo(h))

@@ -18,6 +18,8 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/authentication/authenticator"
+	"k8s.io/apiserver/pkg/authentication/token/union"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"wake/reactors/apiserver/authn"
@@ -35,7 +37,9 @@ type Config struct {
 	Address   string
 	ClientCAs *x509.CertPool
 	// TokenKey signs service accounts' tokens. It is a P-256 key.
-	TokenKey    *ecdsa.PrivateKey
+	TokenKey *ecdsa.PrivateKey
+	// Provider, if set, knows further bearer tokens.
+	Provider    authenticator.Token
 	ServiceCIDR netip.Prefix
 	// Version is Wake's own, such as 0.1.0.
 	Version string
@@ -54,7 +58,9 @@ type Server struct {
 	config Config
 	policy *rbac.Policy
 	tokens *authn.Tokens
-	scheme *scheme.Scheme
+	// bearers knows those tokens, and the provider's.
+	bearers authenticator.Token
+	scheme  *scheme.Scheme
 
 	api     *api
 	own     *http.ServeMux
@@ -68,6 +74,9 @@ func New(config Config) (*Server, error) {
 	var err error
 	if s.tokens, err = authn.NewTokens(config.TokenKey, current); err != nil {
 		return nil, err
+	}
+	if s.bearers = s.tokens; config.Provider != nil {
+		s.bearers = union.NewFailOnError(config.Provider, s.tokens) // a provider passes over the tokens of other issuers
 	}
 	if s.scheme, err = scheme.New(config.Catalog); err != nil {
 		return nil, err

@@ -7,12 +7,11 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apiserver/pkg/storage"
 
 	"wake/events"
 	"wake/reactors/apiserver/caller"
+	"wake/reactors/apiserver/store"
 	"wake/schemas/event"
 	"wake/schemas/report"
 	"wake/schemas/subscription"
@@ -73,7 +72,7 @@ func readRequest(r *http.Request) (request report.SubscribeRequest, err error) {
 
 // draft makes the subscription that the caller asks for, but for its webhook, if it is valid and they may have it.
 func (s *Service) draft(ctx context.Context, c *caller.Caller, request report.SubscribeRequest) (_ *subscription.Subscription, err error) {
-	sub := &subscription.Subscription{ObjectMeta: metav1.ObjectMeta{Name: request.Name, UID: uuid.NewUUID(), CreationTimestamp: metav1.Now()}}
+	sub := &subscription.Subscription{ObjectMeta: store.NewMeta(request.Name)}
 	spec := &sub.Spec
 	spec.Namespace, spec.Types = request.Namespace, request.Types
 	if faults := subscription.Subscriptions.Validate(sub); len(faults) > 0 {

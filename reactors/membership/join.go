@@ -100,7 +100,7 @@ func (a *applicant) admit(ctx context.Context) (m *member.Member, err error) {
 		if err := cmp.Or(a.requireFree(ctx, a.Node), a.requireRoom(token.Spec.Role)); err != nil {
 			return err
 		}
-		m = &member.Member{ObjectMeta: newMeta(a.Node), Spec: member.Spec{Role: token.Spec.Role, Key: a.key}}
+		m = &member.Member{ObjectMeta: store.NewMeta(a.Node), Spec: member.Spec{Role: token.Spec.Role, Key: a.key}}
 		ctx = a.writing(ctx, event.MemberJoined, fmt.Sprintf("joined in the role %s, with the token %s", token.Spec.Role, token.Name))
 		return a.config.Store.For(member.Members.Kind).Create(ctx, keyOf(member.Members.Kind, a.Node), m.DeepCopyObject(), nil, 0)
 	})

@@ -61,7 +61,7 @@ func (s *Service) record(ctx context.Context, name string, spec member.Spec) err
 		func(stored runtime.Object, _ storage.ResponseMeta) (runtime.Object, *uint64, error) {
 			m := stored.(*member.Member)
 			if m.Name == "" {
-				m.ObjectMeta = newMeta(name)
+				m.ObjectMeta = store.NewMeta(name)
 			}
 			m.Spec = spec
 			return m, nil, nil

@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apiserver/pkg/storage"
 
 	"wake/reactors/apiserver/caller"
@@ -49,15 +48,11 @@ func (s *Service) createToken(r *http.Request, c *caller.Caller) (*report.Token,
 	token := member.Token{CA: s.config.Authority.CA(), Secret: rand.Text()}
 	expires := time.Now().Add(request.TTL.Duration).UTC().Truncate(time.Second)
 	record := &member.JoinToken{
-		ObjectMeta: newMeta(member.TokenName(token.Secret)), Spec: member.TokenSpec{Role: request.Role, Expires: metav1.NewTime(expires)},
+		ObjectMeta: store.NewMeta(member.TokenName(token.Secret)), Spec: member.TokenSpec{Role: request.Role, Expires: metav1.NewTime(expires)},
 	}
 	ctx = store.Doing(ctx, "create", fmt.Sprintf("lets one %s join until %s", request.Role, expires.Format(time.RFC3339)))
 	err = s.config.Store.For(member.JoinTokens.Kind).Create(ctx, keyOf(member.JoinTokens.Kind, record.Name), record, nil, 0)
 	return &report.Token{Token: token.Text(), Name: record.Name, Role: request.Role, Expires: expires}, err
-}
-
-func newMeta(name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Name: name, UID: uuid.NewUUID(), CreationTimestamp: metav1.Now()}
 }
 
 // spend uses up the token with a secret, and gives its record.

@@ -21,14 +21,14 @@ func ParseWhen(text string, now time.Time) (When, error) {
 	if at, err := time.Parse(time.RFC3339, text); err == nil {
 		return When{Time: at}, nil
 	}
-	if age, err := parseAge(text); err == nil && age >= 0 {
+	if age, err := ParseAge(text); err == nil && age >= 0 {
 		return When{Time: now.Add(-age)}, nil
 	}
 	return When{}, fmt.Errorf("%q is not a sequence (812), a time (2026-01-02T15:04:05Z) or an age (10m, 48h, 7d)", text)
 }
 
-// parseAge takes whole days too, such as 7d.
-func parseAge(text string) (time.Duration, error) {
+// ParseAge reads a duration, which may also be whole days, such as 7d.
+func ParseAge(text string) (time.Duration, error) {
 	if number, ok := strings.CutSuffix(text, "d"); ok {
 		days, err := strconv.ParseUint(number, 10, 16)
 		return time.Duration(days) * 24 * time.Hour, err

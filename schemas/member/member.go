@@ -1,6 +1,6 @@
-// Package member defines the records of who may join a cluster, and of who has.
+// Package member defines the records of who may join a cluster, of who has, and of the people who may sign in.
 //
-// Both kinds are stored like any other, so joining and removal are events. But they are in no catalog, so the
+// These kinds are stored like any other, so joining and removal are events. But they are in no catalog, so the
 // Kubernetes API cannot reach them: their only writers are Wake's own routes.
 package member
 

@@ -1,5 +1,5 @@
-// Package authn finds out who made a request, from a client certificate or a service account's token, and issues
-// those tokens.
+// Package authn finds out who made a request, from a client certificate, a provider's ID token or a service account's
+// token, and issues the last of these.
 package authn
 
 import (
@@ -23,7 +23,7 @@ import (
 const remembered = 1024
 
 // New authenticates requests. One with no credentials is anonymous; one with bad credentials is an error.
-func New(clientCAs *x509.CertPool, tokens *Tokens) authenticator.Request {
+func New(clientCAs *x509.CertPool, tokens authenticator.Token) authenticator.Request {
 	options := x509request.DefaultVerifyOptions()
 	if options.Roots = clientCAs; clientCAs == nil {
 		options.Roots = x509.NewCertPool() // nil would mean the host's roots

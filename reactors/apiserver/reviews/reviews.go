@@ -72,7 +72,10 @@ func (r Reviewer) token(ctx context.Context, spec authenticationv1.TokenReviewSp
 	if spec.Token == "" {
 		return status, apierrors.NewBadRequest("spec.token is required")
 	}
-	response, _, refusal := r.Tokens.AuthenticateToken(authenticator.WithAudiences(ctx, spec.Audiences), spec.Token)
+	if len(spec.Audiences) > 0 { // or else the API's own, which the context has
+		ctx = authenticator.WithAudiences(ctx, spec.Audiences)
+	}
+	response, _, refusal := r.Tokens.AuthenticateToken(ctx, spec.Token)
 	if refusal != nil {
 		status.Error = refusal.Error()
 	} else {
