@@ -8,7 +8,9 @@ import (
 	"wake/schemas/core"
 	"wake/schemas/discovery"
 	"wake/schemas/kind"
+	"wake/schemas/policy"
 	"wake/schemas/rbac"
+	"wake/schemas/scheduling"
 )
 
 // Builtin holds every stored kind.
@@ -16,6 +18,7 @@ var Builtin = kind.NewCatalog(
 	core.Namespaces.Kind, core.Nodes.Kind, core.Pods.Kind, core.Services.Kind, core.ConfigMaps.Kind,
 	core.Secrets.Kind, core.ServiceAccounts.Kind, core.Events.Kind,
 	apps.Deployments.Kind, apps.ReplicaSets.Kind,
+	core.ResourceQuotas.Kind, core.LimitRanges.Kind, policy.PodDisruptionBudgets.Kind, scheduling.PriorityClasses.Kind,
 	discovery.EndpointSlices.Kind,
 	coordination.Leases.Kind,
 	rbac.Roles.Kind, rbac.RoleBindings.Kind, rbac.ClusterRoles.Kind, rbac.ClusterRoleBindings.Kind,

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
 )
 
@@ -70,6 +71,20 @@ func addMissing(into *corev1.ResourceList, from corev1.ResourceList, wanted func
 		(*into)[name] = quantity.DeepCopy()
 	}
 }
+
+// Supplement copies into a list the resources that it lacks.
+func Supplement(into *corev1.ResourceList, from corev1.ResourceList) {
+	addMissing(into, from, func(corev1.ResourceName) bool { return true })
+}
+
+// CompareRatio is -1, 0 or 1 as a/b is less than, equal to or greater than ratio. It is exact, and takes a b of 0.
+func CompareRatio(a, b, ratio resource.Quantity) int {
+	product := b.DeepCopy()
+	return a.AsDec().Cmp(product.AsDec().Mul(b.AsDec(), ratio.AsDec()))
+}
+
+// IsExclusive reports whether a resource cannot be overcommitted, so that a request for it must equal the limit.
+func IsExclusive(name corev1.ResourceName) bool { return isExtended(name) || isHugePages(name) }
 
 func isCPUOrMemory(name corev1.ResourceName) bool {
 	return name == corev1.ResourceCPU || name == corev1.ResourceMemory

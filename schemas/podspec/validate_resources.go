@@ -14,7 +14,7 @@ import (
 )
 
 func (in *inspection) checkContainerResources(f check.Field, c *corev1.Container) {
-	checkRequirements(f.Child("resources"), &c.Resources, checkContainerResourceName)
+	checkRequirements(f.Child("resources"), &c.Resources, CheckContainerResourceName)
 	in.checkClaimUses(f.Child("resources", "claims"), c.Resources.Claims)
 
 	resize, resized := f.Child("resizePolicy"), sets.New[corev1.ResourceName]()
@@ -28,7 +28,8 @@ func (in *inspection) checkContainerResources(f check.Field, c *corev1.Container
 	}
 }
 
-func checkContainerResourceName(f check.Field, name corev1.ResourceName) {
+// CheckContainerResourceName checks that a container can request a resource of that name.
+func CheckContainerResourceName(f check.Field, name corev1.ResourceName) {
 	switch text := string(name); {
 	case !f.Is(text, validation.IsQualifiedName):
 	case !strings.Contains(text, "/") && !isPodLevel(name) && name != corev1.ResourceEphemeralStorage:
@@ -56,7 +57,7 @@ func checkRequirements(f check.Field, r *corev1.ResourceRequirements, checkName 
 		checkAmount(f.Child("requests").Key(string(name)), name, request)
 
 		limit, limited := r.Limits[name]
-		switch exclusive := isExtended(name) || isHugePages(name); {
+		switch exclusive := IsExclusive(name); {
 		case exclusive && !limited:
 			f.Child("limits").Required(fmt.Sprintf("%s cannot be overcommitted, so it needs a limit", name))
 		case exclusive && request.Cmp(limit) != 0:
@@ -93,7 +94,7 @@ func checkAmount(f check.Field, name corev1.ResourceName, amount resource.Quanti
 func (in *inspection) checkPodResources(f check.Field) {
 	checkResourceClaims(f.Child("resourceClaims"), in.spec.ResourceClaims)
 	if in.spec.Overhead != nil {
-		checkRequirements(f.Child("overhead"), &corev1.ResourceRequirements{Limits: in.spec.Overhead}, checkContainerResourceName)
+		checkRequirements(f.Child("overhead"), &corev1.ResourceRequirements{Limits: in.spec.Overhead}, CheckContainerResourceName)
 	}
 	own := in.spec.Resources
 	if own == nil {
