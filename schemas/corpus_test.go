@@ -158,6 +158,12 @@ func ask(t *testing.T, s server, sec section, name string, steps any) (effects m
 		cell := clockwork.ReplaceAllString(strings.ReplaceAll(fmt.Sprint(cells[i]), manifest.GetName(), "NAME"), "TIME")
 		effects[fmt.Sprintf("column %d %q %s/%s/%d", i, c.Name, c.Type, c.Format, c.Priority)] = cell
 	}
+	for path, value := range effects { // a Job's labels hold its name and uid
+		if strings.HasSuffix(path, "job-name") {
+			value = strings.ReplaceAll(value, name, "NAME")
+		}
+		effects[path] = strings.ReplaceAll(value, string((&unstructured.Unstructured{Object: stored}).GetUID()), "UID")
+	}
 	return effects, nil
 }
 

@@ -4,6 +4,7 @@ package schemas
 
 import (
 	"wake/schemas/apps"
+	"wake/schemas/batch"
 	"wake/schemas/coordination"
 	"wake/schemas/core"
 	"wake/schemas/discovery"
@@ -19,7 +20,8 @@ var Builtin = kind.NewCatalog(
 	core.Secrets.Kind, core.ServiceAccounts.Kind, core.Events.Kind,
 	apps.Deployments.Kind, apps.ReplicaSets.Kind,
 	core.ResourceQuotas.Kind, core.LimitRanges.Kind, policy.PodDisruptionBudgets.Kind, scheduling.PriorityClasses.Kind,
-	discovery.EndpointSlices.Kind,
+	batch.Jobs.Kind, batch.CronJobs.Kind,
+	discovery.EndpointSlices.Kind, core.Endpoints.Kind,
 	coordination.Leases.Kind,
 	rbac.Roles.Kind, rbac.RoleBindings.Kind, rbac.ClusterRoles.Kind, rbac.ClusterRoleBindings.Kind,
 )

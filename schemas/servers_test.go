@@ -29,6 +29,7 @@ func (rules) write(t *testing.T, k *kind.Kind, sent, stored document, status boo
 	switch {
 	case stored == nil:
 		obj.SetCreationTimestamp(metav1.Now())
+		obj.SetUID("00000000-0000-0000-0000-000000000000")
 		k.PrepareCreate(obj)
 		faults = k.Validate(obj)
 		obj.SetResourceVersion("1")

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/storage/names"
 
+	"wake/schemas/batch"
 	"wake/schemas/check"
 	"wake/schemas/kind"
 )
@@ -122,9 +123,13 @@ func (s strategy) CheckGracefulDelete(_ context.Context, obj runtime.Object, opt
 }
 
 // DefaultGarbageCollectionPolicy keeps propagation finalizers off what no reactor sees, as none would remove them.
+// A Job's pods outlive it unless the request says otherwise, as kubectl's and Helm's do.
 func (s strategy) DefaultGarbageCollectionPolicy(context.Context) rest.GarbageCollectionPolicy {
 	if s.kind.Unviewed {
 		return rest.Unsupported
+	}
+	if s.kind == batch.Jobs.Kind {
+		return rest.OrphanDependents
 	}
 	return rest.DeleteDependents
 }
