@@ -41,6 +41,17 @@ type Change struct {
 	Cause   event.Seq      `json:",omitempty"`
 	Reason  string         `json:",omitempty"`
 	Notices []event.Notice `json:",omitempty"`
+
+	// Tied means that if this change is refused, the one before it is dropped too.
+	Tied bool `json:",omitempty"`
+}
+
+// Together ties changes, so that if one is refused, none of them is committed.
+func Together(changes ...Change) []Change {
+	for i := range changes {
+		changes[i].Tied = i > 0
+	}
+	return changes
 }
 
 // Create makes a new object, which has its name already.

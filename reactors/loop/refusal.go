@@ -23,7 +23,7 @@ func IsRefusal(noteType string) bool {
 }
 
 // Refused gives what is committed in place of a decision one of whose changes was refused:
-// the changes before it, a note that says why, and a time to try again.
+// the changes before it and before those tied to it, a note that says why, and a time to try again.
 func Refused(in Input, d Decision, refusal *Refusal) Decision {
 	refused := d.Changes[refusal.Index]
 	notice := event.Notice{Warning: true, Reason: refusalPrefix + string(refused.Verb), Message: refusal.Err.Error()}
@@ -32,7 +32,11 @@ func Refused(in Input, d Decision, refusal *Refusal) Decision {
 		notice.Message = strings.ReplaceAll(notice.Message, refused.Object.GetName(), prefix)
 	}
 
-	rest := Decision{Changes: d.Changes[:refusal.Index:refusal.Index], Guards: d.Guards, WakeAt: d.WakeAt}
+	kept := refusal.Index
+	for kept > 0 && d.Changes[kept].Tied {
+		kept--
+	}
+	rest := Decision{Changes: d.Changes[:kept:kept], Guards: d.Guards, WakeAt: d.WakeAt}
 	wait := minBackOff
 	about := in.View.Lookup(in.Key)
 	if about == nil {
