@@ -172,7 +172,7 @@ var (
 	clockwork = regexp.MustCompile(`^\d+s$|\d+y\b|^[-\d]+T[:\d]+Z$`)
 	// incidental is what differs from run to run, or comes from admission.
 	incidental = regexp.MustCompile(`^\.metadata\.(uid|resourceVersion|creationTimestamp|managedFields)|` +
-		`^\.spec$|^\.spec\.(priority|preemptionPolicy|tolerations\[.*|taints\[.*)$|lastTransitionTime$`)
+		`^\.spec$|^\.spec\.(priority|preemptionPolicy|tolerations\[.*|taints\[.*)$|last(Phase)?TransitionTime$`)
 )
 
 // patched applies a merge patch to a copy of obj, at a path such as spec/containers/0.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/randfill"
 
 	"wake/schemas"
@@ -31,6 +32,7 @@ func randomObjects(k *kind.Kind, seed int64) (obj, old kind.Object) {
 			q.SetScaled(c.Int63n(5)-1, resource.Scale(c.Intn(30)-9))
 		},
 		func(*metav1.FieldsV1, randfill.Continue) {},
+		func(r *runtime.RawExtension, c randfill.Continue) { r.Raw = []byte(words[c.Intn(len(words))]) },
 		func(s *string, c randfill.Continue) { *s = words[c.Intn(len(words))] },
 	)
 	obj, old = k.New(), k.New()

@@ -18,7 +18,8 @@ import (
 var Builtin = kind.NewCatalog(
 	core.Namespaces.Kind, core.Nodes.Kind, core.Pods.Kind, core.Services.Kind, core.ConfigMaps.Kind,
 	core.Secrets.Kind, core.ServiceAccounts.Kind, core.Events.Kind,
-	apps.Deployments.Kind, apps.ReplicaSets.Kind,
+	core.PersistentVolumes.Kind, core.PersistentVolumeClaims.Kind,
+	apps.Deployments.Kind, apps.ReplicaSets.Kind, apps.StatefulSets.Kind, apps.DaemonSets.Kind, apps.ControllerRevisions.Kind,
 	core.ResourceQuotas.Kind, core.LimitRanges.Kind, policy.PodDisruptionBudgets.Kind, scheduling.PriorityClasses.Kind,
 	batch.Jobs.Kind, batch.CronJobs.Kind,
 	discovery.EndpointSlices.Kind, core.Endpoints.Kind,

@@ -20,19 +20,27 @@ import (
 // checkReplicated checks the selector and template of a workload whose pods run until they are replaced.
 func checkReplicated(spec check.Field, selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) {
 	f := spec.Child("selector")
-	f.Selector(selector)
+	checkSelector(f, selector)
 	if selector == nil {
 		f.Required("")
-	} else if len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
+	}
+	if matcher, err := metav1.LabelSelectorAsSelector(selector); err != nil {
+		f.Invalid(selector, "is not a valid label selector")
+	} else {
+		checkLastingTemplate(spec.Child("template"), matcher, template)
+	}
+}
+
+func checkSelector(f check.Field, selector *metav1.LabelSelector) {
+	f.Selector(selector)
+	if selector != nil && len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
 		f.Invalid(selector, "an empty selector would own every pod of the namespace")
 	}
-	matcher, err := metav1.LabelSelectorAsSelector(selector)
-	if err != nil {
-		f.Invalid(selector, "is not a valid label selector")
-		return
-	}
-	f = spec.Child("template")
-	if !matcher.Matches(labels.Set(template.Labels)) {
+}
+
+// checkLastingTemplate takes a nil matcher for a selector that cannot be read.
+func checkLastingTemplate(f check.Field, matcher labels.Selector, template *corev1.PodTemplateSpec) {
+	if matcher != nil && !matcher.Matches(labels.Set(template.Labels)) {
 		f.Child("metadata", "labels").Invalid(template.Labels, "`selector` does not match template `labels`")
 	}
 	podspec.CheckTemplate(f, template)
@@ -101,14 +109,20 @@ func checkStrategy(f check.Field, s appsv1.DeploymentStrategy) {
 		return
 	}
 	limit := ptr.Deref(s.RollingUpdate.MaxUnavailable, intstr.IntOrString{})
-	unavailable := checkCountOrPercent(f.Child("maxUnavailable"), limit)
+	unavailable := checkPortion(f.Child("maxUnavailable"), limit)
 	surge := checkCountOrPercent(f.Child("maxSurge"), ptr.Deref(s.RollingUpdate.MaxSurge, intstr.IntOrString{}))
 	if unavailable == 0 && surge == 0 {
 		f.Child("maxUnavailable").Invalid(limit, "may not be 0 when `maxSurge` is 0")
 	}
-	if strings.HasSuffix(limit.StrVal, "%") && unavailable > 100 {
-		f.Child("maxUnavailable").Invalid(limit, "must not be greater than 100%")
+}
+
+// checkPortion is checkCountOrPercent for what cannot be more than all.
+func checkPortion(f check.Field, value intstr.IntOrString) int {
+	number := checkCountOrPercent(f, value)
+	if strings.HasSuffix(value.StrVal, "%") && number > 100 {
+		f.Invalid(value, "must not be greater than 100%")
 	}
+	return number
 }
 
 // checkCountOrPercent returns the number in value, without its unit.
@@ -133,8 +147,12 @@ func validateDeploymentStatus(d, old *appsv1.Deployment) field.ErrorList {
 	check.NotNegative(f.Child("unavailableReplicas"), s.UnavailableReplicas)
 	checkCounts(f, s.Replicas, s.ReadyReplicas, s.AvailableReplicas)
 	checkShare(f.Child("updatedReplicas"), s.UpdatedReplicas, s.Replicas, "replicas")
-	if collisions := ptr.Deref(s.CollisionCount, 0); collisions < ptr.Deref(old.Status.CollisionCount, 0) {
-		f.Child("collisionCount").Invalid(collisions, "cannot be decremented")
-	}
+	checkCollisions(f, s.CollisionCount, old.Status.CollisionCount)
 	return f.Faults()
+}
+
+func checkCollisions(status check.Field, count, old *int32) {
+	if collisions := ptr.Deref(count, 0); collisions < ptr.Deref(old, 0) {
+		status.Child("collisionCount").Invalid(collisions, "cannot be decremented")
+	}
 }

@@ -20,6 +20,10 @@ func TemplateOf(obj metav1.Object) *corev1.PodTemplateSpec {
 		return &workload.Spec.Template
 	case *appsv1.ReplicaSet:
 		return &workload.Spec.Template
+	case *appsv1.StatefulSet:
+		return &workload.Spec.Template
+	case *appsv1.DaemonSet:
+		return &workload.Spec.Template
 	}
 	return nil
 }

@@ -6,7 +6,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-const defaultTokenSeconds = 3600
+const (
+	defaultTokenSeconds   = 3600
+	defaultISCSIInterface = "default"
+)
 
 func defaultVolume(v *corev1.VolumeSource) {
 	if *v == (corev1.VolumeSource{}) {
@@ -52,17 +55,16 @@ func defaultDownwardFiles(files []corev1.DownwardAPIVolumeFile) {
 // defaultStorage covers the volumes that Wake does not mount, so that a stored manifest reads as it would anywhere.
 func defaultStorage(v *corev1.VolumeSource) {
 	if v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil {
-		claim := &v.Ephemeral.VolumeClaimTemplate.Spec
-		fill(&claim.VolumeMode, corev1.PersistentVolumeFilesystem)
-		RoundUp(claim.Resources.Limits, claim.Resources.Requests)
+		DefaultClaim(&v.Ephemeral.VolumeClaimTemplate.Spec)
 	}
 	if s := v.ISCSI; s != nil {
-		s.ISCSIInterface = cmp.Or(s.ISCSIInterface, "default")
+		s.ISCSIInterface = cmp.Or(s.ISCSIInterface, defaultISCSIInterface)
 	}
 	if s := v.RBD; s != nil {
-		s.RBDPool = cmp.Or(s.RBDPool, "rbd")
-		s.RadosUser = cmp.Or(s.RadosUser, "admin")
-		s.Keyring = cmp.Or(s.Keyring, "/etc/ceph/keyring")
+		defaultRBD(&s.RBDPool, &s.RadosUser, &s.Keyring)
+	}
+	if s := v.ScaleIO; s != nil {
+		defaultScaleIO(&s.StorageMode, &s.FSType)
 	}
 	if s := v.AzureDisk; s != nil {
 		fill(&s.CachingMode, corev1.AzureDataDiskCachingReadWrite)
@@ -70,8 +72,32 @@ func defaultStorage(v *corev1.VolumeSource) {
 		fill(&s.FSType, "ext4")
 		fill(&s.ReadOnly, false)
 	}
-	if s := v.ScaleIO; s != nil {
-		s.StorageMode = cmp.Or(s.StorageMode, "ThinProvisioned")
-		s.FSType = cmp.Or(s.FSType, "xfs")
+}
+
+// DefaultClaim fills in what the spec of a PersistentVolumeClaim, or of a template for one, leaves out.
+func DefaultClaim(claim *corev1.PersistentVolumeClaimSpec) {
+	fill(&claim.VolumeMode, corev1.PersistentVolumeFilesystem)
+	RoundUp(claim.Resources.Limits, claim.Resources.Requests)
+}
+
+// DefaultPersistentSource gives a PersistentVolume the defaults that a pod's volume of its type has.
+func DefaultPersistentSource(v *corev1.PersistentVolumeSource) {
+	defaultVolume(&corev1.VolumeSource{HostPath: v.HostPath, AzureDisk: v.AzureDisk})
+	if s := v.ISCSI; s != nil {
+		s.ISCSIInterface = cmp.Or(s.ISCSIInterface, defaultISCSIInterface)
 	}
+	if s := v.RBD; s != nil {
+		defaultRBD(&s.RBDPool, &s.RadosUser, &s.Keyring)
+	}
+	if s := v.ScaleIO; s != nil {
+		defaultScaleIO(&s.StorageMode, &s.FSType)
+	}
+}
+
+func defaultRBD(pool, user, keyring *string) {
+	*pool, *user, *keyring = cmp.Or(*pool, "rbd"), cmp.Or(*user, "admin"), cmp.Or(*keyring, "/etc/ceph/keyring")
+}
+
+func defaultScaleIO(mode, fsType *string) {
+	*mode, *fsType = cmp.Or(*mode, "ThinProvisioned"), cmp.Or(*fsType, "xfs")
 }

@@ -94,16 +94,20 @@ func checkNodeAffinity(f check.Field, a *corev1.NodeAffinity) {
 		return
 	}
 	if selector := a.RequiredDuringSchedulingIgnoredDuringExecution; selector != nil {
-		terms := f.Child(required, "nodeSelectorTerms")
-		needItems(terms, selector.NodeSelectorTerms)
-		for i, term := range selector.NodeSelectorTerms {
-			checkNodeTerm(terms.Index(i), term, validation.IsValidLabelValue)
-		}
+		checkNodeSelector(f.Child(required), selector)
 	}
 	for i, term := range a.PreferredDuringSchedulingIgnoredDuringExecution {
 		f := f.Child(preferred).Index(i)
 		check.Between(f.Child("weight"), term.Weight, 1, 100)
 		checkNodeTerm(f.Child("preference"), term.Preference, func(string) []string { return nil })
+	}
+}
+
+func checkNodeSelector(f check.Field, selector *corev1.NodeSelector) {
+	terms := f.Child("nodeSelectorTerms")
+	needItems(terms, selector.NodeSelectorTerms)
+	for i, term := range selector.NodeSelectorTerms {
+		checkNodeTerm(terms.Index(i), term, validation.IsValidLabelValue)
 	}
 }
 

@@ -141,19 +141,5 @@ func checkEphemeral(f check.Field, s *corev1.EphemeralVolumeSource) {
 	}
 	f.Child("metadata", "labels").Labels(s.VolumeClaimTemplate.Labels)
 	f.Child("metadata", "annotations").Annotations(s.VolumeClaimTemplate.Annotations)
-
-	f, claim := f.Child("spec"), &s.VolumeClaimTemplate.Spec
-	needItems(f.Child("accessModes"), claim.AccessModes)
-	for _, mode := range claim.AccessModes {
-		check.OneOf(f.Child("accessModes"), mode, corev1.ReadOnlyMany, corev1.ReadWriteMany, corev1.ReadWriteOnce, corev1.ReadWriteOncePod)
-	}
-	f.Child("selector").Selector(claim.Selector)
-	f.Child("storageClassName").May(ptr.Deref(claim.StorageClassName, ""), validation.IsDNS1123Subdomain)
-	check.NilOrOneOf(f.Child("volumeMode"), claim.VolumeMode, corev1.PersistentVolumeBlock, corev1.PersistentVolumeFilesystem)
-	storage := f.Child("resources").Key(string(corev1.ResourceStorage))
-	if size, ok := claim.Resources.Requests[corev1.ResourceStorage]; !ok {
-		storage.Required("")
-	} else if size.Sign() <= 0 {
-		storage.Invalid(size.String(), "must be greater than 0")
-	}
+	CheckClaim(f.Child("spec"), &s.VolumeClaimTemplate.Spec)
 }

@@ -37,6 +37,8 @@ func replicasOf(obj runtime.Object) replicas {
 	switch obj := obj.(type) {
 	case *appsv1.Deployment:
 		return replicas{&obj.Spec.Replicas, obj.Status.Replicas, obj.Spec.Selector}
+	case *appsv1.StatefulSet:
+		return replicas{&obj.Spec.Replicas, obj.Status.Replicas, obj.Spec.Selector}
 	case *appsv1.ReplicaSet:
 		return replicas{&obj.Spec.Replicas, obj.Status.Replicas, obj.Spec.Selector}
 	default:
