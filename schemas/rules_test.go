@@ -63,7 +63,8 @@ func TestWarningsNameWhatWakeDoesNotActOn(t *testing.T) {
 		{discovery.EndpointSlices.Kind, `addressType: FQDN, endpoints: [{hints: {}}, {hints: {}}]`, []string{"addressType", "endpoints[0].hints"}},
 		{core.Nodes.Kind, `spec: {taints: [{effect: NoSchedule}, {effect: NoExecute}]}`, nil},
 		{core.Secrets.Kind, `type: kubernetes.io/service-account-token`, []string{"type"}},
-		{core.Namespaces.Kind, `metadata: {labels: {pod-security.kubernetes.io/enforce: baseline}}`, []string{"metadata.labels[pod-security.kubernetes.io/enforce]"}},
+		{core.Namespaces.Kind, `metadata: {labels: {pod-security.kubernetes.io/enforce: baseline, pod-security.kubernetes.io/audit: baseline}}`,
+			[]string{"metadata.labels[pod-security.kubernetes.io/audit]"}},
 		{coordination.Leases.Kind, `spec: {strategy: a}`, []string{"spec.strategy"}},
 	} {
 		var got []string

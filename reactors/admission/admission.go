@@ -26,9 +26,11 @@ type Cluster struct {
 func Builtin(c Cluster) []admission.Interface {
 	return []admission.Interface{
 		namespaceLifecycle{admission.NewHandler(admission.Create, admission.Delete), c},
+		limitRanges{admission.NewHandler(admission.Create, admission.Update), c.View},
 		serviceAccounts{admission.NewHandler(admission.Create), c.View},
-		priority{admission.NewHandler(admission.Create, admission.Update)},
+		priority{admission.NewHandler(admission.Create, admission.Update, admission.Delete), c.View},
 		defaultTolerations{admission.NewHandler(admission.Create, admission.Update)},
+		newPodSecurity(c.View),
 	}
 }
 

@@ -1,5 +1,6 @@
 // Package bootstrap keeps in existence what every cluster has: the system namespaces, the Service through which pods
-// reach the API, and the standard roles with their bindings. A second reactor fills aggregated ClusterRoles.
+// reach the API, the standard roles with their bindings, and the system's priority classes. A second reactor fills
+// aggregated ClusterRoles.
 package bootstrap
 
 import (
@@ -15,6 +16,7 @@ import (
 	"wake/schemas/core"
 	"wake/schemas/event"
 	"wake/schemas/rbac"
+	"wake/schemas/scheduling"
 )
 
 // Config says where the API is.
@@ -39,6 +41,9 @@ var kept = func() map[event.Subject]bool {
 	for _, binding := range standardBindings {
 		subjects[rbac.ClusterRoleBindings.SubjectOf(binding)] = true
 	}
+	for _, class := range scheduling.SystemClasses {
+		subjects[scheduling.PriorityClasses.SubjectOf(class)] = true
+	}
 	return subjects
 }()
 
@@ -47,7 +52,7 @@ func New(config Config) loop.Reactor { return loop.Configure(config, build) }
 
 func build(config Config) loop.Reactor {
 	return loop.Reactor{
-		Name: "bootstrap", Version: 1, Initial: []loop.Key{{}},
+		Name: "bootstrap", Version: 2, Initial: []loop.Key{{}},
 		Keys: func(_ *view.View, c view.Change) []loop.Key {
 			if kept[c.Subject] {
 				return []loop.Key{{}}
@@ -56,7 +61,7 @@ func build(config Config) loop.Reactor {
 		},
 		Decide: func(in loop.Input) loop.Decision {
 			v := in.View
-			return loop.Decision{Changes: slices.Concat(keepNamespaces(v), keepRoles(v), keepBindings(v), keepAPI(v, config))}
+			return loop.Decision{Changes: slices.Concat(keepNamespaces(v), keepRoles(v), keepBindings(v), keepAPI(v, config), keepPriorities(v))}
 		},
 	}
 }

@@ -80,12 +80,8 @@ func validateNamespaceStatus(ns, old *corev1.Namespace) field.ErrorList {
 }
 
 func warnNamespace(ns *corev1.Namespace) []string {
-	root := check.Object()
-	for _, mode := range []string{"enforce", "audit", "warn"} {
-		key := "pod-security.kubernetes.io/" + mode
-		level := ns.Labels[key]
-		root.Child("metadata", "labels").Key(key).Ignored(level != "" && level != "privileged",
-			"pods are not checked against the Pod Security Standards")
-	}
-	return root.Warnings()
+	const key = "pod-security.kubernetes.io/audit"
+	level, f := ns.Labels[key], check.Object().Child("metadata", "labels").Key(key)
+	f.Ignored(level != "" && level != "privileged", "violations are not recorded; the warn and enforce labels work")
+	return f.Warnings()
 }
