@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"wake/schemas/podspec"
 )
 
 // Field gives the part of a pod that a fieldRef names.
@@ -72,12 +74,11 @@ func joinIPs[T corev1.PodIP | corev1.HostIP](addresses []T) string {
 // Resource gives the request or limit that a resourceFieldRef names, in units of its divisor and rounded up.
 // A container with no limit has the pod's, or else all that the node can allocate.
 func Resource(node *corev1.Node, pod *corev1.Pod, ref *corev1.ResourceFieldSelector) (string, error) {
-	containers := slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers)
-	i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == ref.ContainerName })
-	if i < 0 {
+	container := podspec.Named(&pod.Spec, ref.ContainerName)
+	if container == nil {
 		return "", fmt.Errorf("resourceFieldRef: container %q not found", ref.ContainerName)
 	}
-	own := containers[i].Resources
+	own := container.Resources
 	list, suffix, _ := strings.Cut(ref.Resource, ".")
 	switch name := corev1.ResourceName(suffix); list {
 	case "requests":

@@ -29,7 +29,7 @@ func (s *Supervisor) inspect(name types.NamespacedName, container string, look f
 	switch {
 	case w == nil || w.state == nil:
 		return fmt.Errorf("pod %q is waiting to start: node %s has not taken it on yet", name.Name, s.config.Cluster.Node())
-	case container != "" && w.state.Containers[container] == nil:
+	case container != "" && specOf(w.input().Pod.Object, container) == nil:
 		return fmt.Errorf("container %s is not valid for pod %s", container, name.Name)
 	}
 	return look(w)
@@ -48,14 +48,20 @@ func (s *Supervisor) Log(pod types.NamespacedName, container string, previous bo
 // Running finds a container to run a command in, or to attach to.
 func (s *Supervisor) Running(pod types.NamespacedName, container string) (running *containers.Container, err error) {
 	err = s.inspect(pod, container, func(w *worker) error {
-		run := w.state.Containers[container].Run
-		if run == nil || run.Exit != nil {
+		if running = w.running(container); running == nil {
 			return fmt.Errorf("container not found (%q): it is not running", container)
 		}
-		running = w.processes[run.ID].Container
 		return nil
 	})
 	return running, err
+}
+
+// running gives nil unless the container runs. It needs mu held.
+func (w *worker) running(name string) *containers.Container {
+	if c := w.state.Containers[name]; c != nil && c.Run != nil && c.Run.Exit == nil {
+		return w.processes[c.Run.ID].Container
+	}
+	return nil
 }
 
 // Dial connects to a port on a pod's own loopback.

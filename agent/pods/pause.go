@@ -2,6 +2,7 @@ package pods
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -20,12 +21,12 @@ type pause struct {
 }
 
 // pidNamespace gives the namespace for a container to join or create, or none for the host's.
-func (w *worker) pidNamespace(ctx context.Context, pod *corev1.Pod) ([]specs.LinuxNamespace, error) {
+func (w *worker) pidNamespace(ctx context.Context, pod *corev1.Pod, container string) ([]specs.LinuxNamespace, error) {
 	if pod.Spec.HostPID {
 		return nil, nil
 	}
 	if pod.Spec.ShareProcessNamespace == nil || !*pod.Spec.ShareProcessNamespace {
-		return []specs.LinuxNamespace{{Type: specs.PIDNamespace}}, nil
+		return w.unsharedPIDNamespace(pod, container)
 	}
 	w.pause.mu.Lock()
 	defer w.pause.mu.Unlock()
@@ -40,6 +41,23 @@ func (w *worker) pidNamespace(ctx context.Context, pod *corev1.Pod) ([]specs.Lin
 		w.watchPause(ctx, started)
 	}
 	return []specs.LinuxNamespace{w.pause.container.PIDNamespace()}, nil
+}
+
+// unsharedPIDNamespace is a new one, unless the container is ephemeral and has a target.
+func (w *worker) unsharedPIDNamespace(pod *corev1.Pod, container string) ([]specs.LinuxNamespace, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, c := range pod.Spec.EphemeralContainers {
+		if c.Name != container || c.TargetContainerName == "" {
+			continue
+		}
+		target := w.running(c.TargetContainerName)
+		if target == nil {
+			return nil, fmt.Errorf("its target container, %s, is not running", c.TargetContainerName)
+		}
+		return []specs.LinuxNamespace{target.PIDNamespace()}, nil
+	}
+	return []specs.LinuxNamespace{{Type: specs.PIDNamespace}}, nil
 }
 
 func (w *worker) watchPause(ctx context.Context, c *containers.Container) {

@@ -121,7 +121,7 @@ func (s *start) request(ctx context.Context) (request containers.Request, err er
 	if err != nil {
 		return request, setback{lifecycle.CreateContainerConfigError, err}
 	}
-	pids, err := s.pidNamespace(ctx, s.pod)
+	pids, err := s.pidNamespace(ctx, s.pod, s.spec.Name)
 	request.Namespaces = append(s.sandbox.Namespaces(s.pod), pids...)
 	return request, err
 }

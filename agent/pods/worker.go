@@ -3,7 +3,6 @@ package pods
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"wake/agent/volumes"
 	"wake/projections/view"
 	"wake/schemas/core"
+	"wake/schemas/podspec"
 )
 
 // worker looks after one pod, from its arrival until nothing of it is left on the node.
@@ -192,11 +192,4 @@ func (w *worker) logName() logs.Pod {
 }
 
 // specOf gives nil if the pod has no such container.
-func specOf(pod *corev1.Pod, name string) *corev1.Container {
-	for _, list := range [][]corev1.Container{pod.Spec.Containers, pod.Spec.InitContainers} {
-		if i := slices.IndexFunc(list, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
-			return &list[i]
-		}
-	}
-	return nil
-}
+func specOf(pod *corev1.Pod, name string) *corev1.Container { return podspec.Named(&pod.Spec, name) }

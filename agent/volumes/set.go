@@ -25,6 +25,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"wake/projections/view"
+	"wake/schemas/podspec"
 )
 
 // Set is the volumes of one pod. It is used from one goroutine.
@@ -110,7 +111,7 @@ func containers(pod *corev1.Pod) []corev1.Container {
 // mountsOf lists every container's mounts of a volume.
 func mountsOf(pod *corev1.Pod, volume string) []corev1.VolumeMount {
 	var mounts []corev1.VolumeMount
-	for _, c := range containers(pod) {
+	for c := range podspec.AllContainers(&pod.Spec) {
 		for _, mount := range c.VolumeMounts {
 			if mount.Name == volume {
 				mounts = append(mounts, mount)

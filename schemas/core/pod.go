@@ -124,6 +124,8 @@ func podEventType(pod, old *corev1.Pod) string {
 	switch {
 	case pod.Spec.NodeName != old.Spec.NodeName:
 		return event.PodScheduled
+	case len(pod.Spec.EphemeralContainers) > len(old.Spec.EphemeralContainers):
+		return event.EphemeralContainerAdded
 	case pod.Status.Phase == corev1.PodSucceeded && old.Status.Phase != corev1.PodSucceeded:
 		return event.PodSucceeded
 	case pod.Status.Phase == corev1.PodFailed && old.Status.Phase != corev1.PodFailed:

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -25,6 +27,12 @@ func validatePodStatus(pod, old *corev1.Pod) field.ErrorList {
 	for i := range status.ContainerStatuses {
 		if c := &status.ContainerStatuses[i]; c.State.Terminated == nil && endedForGood(old, c.Name) {
 			f.Child("containerStatuses").Index(i).Child("state").Forbidden("the container has ended, and the pod's restartPolicy keeps it so")
+		}
+	}
+	for i, c := range status.EphemeralContainerStatuses {
+		ended := func(was corev1.ContainerStatus) bool { return was.Name == c.Name && was.State.Terminated != nil }
+		if c.State.Terminated == nil && slices.ContainsFunc(old.Status.EphemeralContainerStatuses, ended) {
+			f.Child("ephemeralContainerStatuses").Index(i).Child("state").Forbidden("an ephemeral container runs only once")
 		}
 	}
 	return f.Faults()

@@ -7,6 +7,7 @@ import (
 
 	"wake/schemas/event"
 	"wake/schemas/kind"
+	"wake/schemas/podspec"
 )
 
 // Unscheduled is the index term of the pods that have no node.
@@ -41,10 +42,8 @@ func (s *sources) of(pod *corev1.Pod) []event.Subject {
 	for i := range pod.Spec.Volumes {
 		s.volume(&pod.Spec.Volumes[i])
 	}
-	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i := range containers {
-			s.container(&containers[i])
-		}
+	for c := range podspec.AllContainers(&pod.Spec) {
+		s.container(c)
 	}
 	slices.SortFunc(s.found, event.Subject.Compare)
 	return slices.Compact(s.found)

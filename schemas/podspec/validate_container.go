@@ -3,6 +3,7 @@ package podspec
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,6 +32,7 @@ func (in *inspection) checkContainers(spec check.Field) {
 		in.checkInitContainer(f, c)
 		checkHostPorts(spec.Child("initContainers").Index(0), c, sets.New[string]()) // path as in Kubernetes
 	}
+	in.checkEphemeral(spec.Child("ephemeralContainers"), names)
 }
 
 func (in *inspection) checkContainer(f check.Field, c *corev1.Container, names sets.Set[string]) {
@@ -169,7 +171,7 @@ func needItems[T any](f check.Field, items []T) {
 	}
 }
 
-// containersAt yields what Containers does, each with its place below the spec.
+// containersAt yields what AllContainers does, each with its place below the spec.
 func containersAt(f check.Field, spec *corev1.PodSpec) iter.Seq2[check.Field, *corev1.Container] {
 	return func(yield func(check.Field, *corev1.Container) bool) {
 		for i := range spec.InitContainers {
@@ -179,6 +181,11 @@ func containersAt(f check.Field, spec *corev1.PodSpec) iter.Seq2[check.Field, *c
 		}
 		for i := range spec.Containers {
 			if !yield(f.Child("containers").Index(i), &spec.Containers[i]) {
+				return
+			}
+		}
+		for i, c := range slices.Collect(Ephemeral(spec)) {
+			if !yield(f.Child("ephemeralContainers").Index(i), c) {
 				return
 			}
 		}

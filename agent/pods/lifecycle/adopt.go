@@ -120,7 +120,7 @@ func (m member) reconcile(remains Remains, in Input) {
 
 // statusOf gives a container's status, or an empty one.
 func statusOf(status *corev1.PodStatus, name string) corev1.ContainerStatus {
-	for _, statuses := range [][]corev1.ContainerStatus{status.ContainerStatuses, status.InitContainerStatuses} {
+	for _, statuses := range [][]corev1.ContainerStatus{status.ContainerStatuses, status.InitContainerStatuses, status.EphemeralContainerStatuses} {
 		if i := slices.IndexFunc(statuses, func(c corev1.ContainerStatus) bool { return c.Name == name }); i >= 0 {
 			return statuses[i]
 		}

@@ -230,7 +230,7 @@ func summary(pod *corev1.Pod) string {
 	if core.PodReady(pod) {
 		words = append(words, "Ready")
 	}
-	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses) {
 		word := c.Name + ":running"
 		if c.State.Waiting != nil {
 			word = c.Name + ":" + c.State.Waiting.Reason

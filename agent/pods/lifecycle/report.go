@@ -165,14 +165,14 @@ func (r *reporter) describeReadiness(change loop.Change, next *corev1.Pod) loop.
 	pod := r.Pod.Object
 	if !core.PodReady(next) {
 		change = change.As(event.PodNotReady)
-		if m, ok := r.first(func(m member) bool { return m.role != initRole && m.running() && !m.ready() }); ok {
+		if m, ok := r.first(func(m member) bool { return m.serves() && m.running() && !m.ready() }); ok {
 			return change.CausedBy(cmp.Or(r.Pod.Marks.Deleting, r.noteOn(m.Run, Readiness.failed()))).
 				Because("container %s fails its readiness probe", m.spec.Name)
 		}
 		return change.CausedBy(r.Pod.Version).Because("%s", core.PodCondition(&next.Status, corev1.PodReady).Message)
 	}
 	change = change.As(event.PodReady)
-	m, ok := r.first(func(m member) bool { return m.role != initRole && !statusOf(&pod.Status, m.spec.Name).Ready })
+	m, ok := r.first(func(m member) bool { return m.serves() && !statusOf(&pod.Status, m.spec.Name).Ready })
 	switch was := core.PodCondition(&pod.Status, corev1.PodReady); {
 	case !ok && was != nil && was.Reason == core.ReasonNodeLost:
 		return change.CausedBy(r.Pod.Marks.Ready).Because("its node is back, and its containers are still ready")

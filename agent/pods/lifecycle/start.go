@@ -39,7 +39,15 @@ func (p *planner) planStarts() {
 	if !p.Volumes.Done || !p.Sandbox.Pinned {
 		return
 	}
-	members := slices.Collect(p.members(p.Pod.Object))
+	var members []member
+	for m := range p.members(p.Pod.Object) {
+		if m.role != ephemeralRole {
+			members = append(members, m)
+		} else if p.Sandbox.Done && !p.Volumes.Busy && p.Volumes.Sources == p.sources() && p.startDue(m) {
+			// It waits for no other, only for the volumes, of which it may be the first to mount one.
+			p.do(Action{Verb: Start, Container: m.spec.Name})
+		}
+	}
 	for i, m := range members {
 		// Once a later container has run in this sandbox, this one has had its turn.
 		passed := slices.ContainsFunc(members[i+1:], func(later member) bool { return later.Run != nil && !later.Run.Stale })
@@ -84,6 +92,8 @@ func readsOwnAddress(c *corev1.Container) bool {
 func (m member) restarts(pod *corev1.Pod) bool {
 	policy := pod.Spec.RestartPolicy
 	switch {
+	case m.role == ephemeralRole:
+		return false
 	case m.role == sidecarRole, m.Run.Stop != nil && m.Run.Stop.Replace:
 		return true
 	case m.role == initRole && m.succeeded():

@@ -13,6 +13,7 @@ import (
 	"wake/projections/view"
 	"wake/schemas/core"
 	"wake/schemas/event"
+	"wake/schemas/podspec"
 )
 
 // Input is the cluster's side of a decision.
@@ -189,6 +190,8 @@ const (
 	initRole role = iota
 	sidecarRole
 	mainRole
+	// ephemeralRole is that of a container which was added to look into the pod, and has no say in its fate.
+	ephemeralRole
 )
 
 // member joins a container's spec to its state.
@@ -215,6 +218,14 @@ func (s *State) members(pod *corev1.Pod) iter.Seq[member] {
 				return
 			}
 		}
+		for spec := range podspec.Ephemeral(&pod.Spec) {
+			if s.Containers[spec.Name] == nil { // it has just been added
+				s.Containers[spec.Name] = &Container{}
+			}
+			if !yield(member{s.Containers[spec.Name], spec, ephemeralRole}) {
+				return
+			}
+		}
 	}
 }
 
@@ -224,7 +235,7 @@ func (s *State) member(pod *corev1.Pod, name string) member {
 			return m
 		}
 	}
-	panic("pod " + pod.Name + " has no container " + name) // a pod's containers never change
+	panic("pod " + pod.Name + " has no container " + name) // a pod never loses one
 }
 
 func (s *State) anyMember(pod *corev1.Pod, test func(member) bool) bool {
@@ -235,6 +246,10 @@ func (s *State) anyMember(pod *corev1.Pod, test func(member) bool) bool {
 	}
 	return false
 }
+
+// precedes reports whether the main containers wait for this one, and serves whether the pod's readiness depends on it.
+func (m member) precedes() bool { return m.role == initRole || m.role == sidecarRole }
+func (m member) serves() bool   { return m.role == mainRole || m.role == sidecarRole }
 
 func (m member) running() bool { return m.Run != nil && m.Run.Exit == nil }
 func (m member) exited() bool  { return m.Run != nil && m.Run.Exit != nil }
@@ -250,7 +265,7 @@ func (m member) ready() bool {
 	if m.role == initRole {
 		return m.succeeded()
 	}
-	return m.started() && (m.spec.ReadinessProbe == nil || m.Run.Passing[Readiness])
+	return m.serves() && m.started() && (m.spec.ReadinessProbe == nil || m.Run.Passing[Readiness])
 }
 
 // cleared reports whether an init container or sidecar lets the next container start.
@@ -262,8 +277,11 @@ func (m member) cleared() bool {
 }
 
 func (m member) fieldPath() string {
-	if m.role == mainRole {
+	switch m.role {
+	case mainRole:
 		return "spec.containers{" + m.spec.Name + "}"
+	case ephemeralRole:
+		return "spec.ephemeralContainers{" + m.spec.Name + "}"
 	}
 	return "spec.initContainers{" + m.spec.Name + "}"
 }

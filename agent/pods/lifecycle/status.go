@@ -56,11 +56,14 @@ func (r *reporter) status() corev1.PodStatus {
 	} else if !r.stopped(pod) {
 		status.PodIP, status.PodIPs = "", nil // after a boot, the old address may go to another pod
 	}
-	status.InitContainerStatuses, status.ContainerStatuses = nil, nil
+	status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses = nil, nil, nil
 	for m := range r.members(pod) {
-		if m.role == mainRole {
+		switch m.role {
+		case mainRole:
 			status.ContainerStatuses = append(status.ContainerStatuses, r.containerStatus(m))
-		} else {
+		case ephemeralRole:
+			status.EphemeralContainerStatuses = append(status.EphemeralContainerStatuses, r.containerStatus(m))
+		default:
 			status.InitContainerStatuses = append(status.InitContainerStatuses, r.containerStatus(m))
 		}
 	}
@@ -90,7 +93,7 @@ func (r *reporter) uninitialized() []string {
 	if r.anyMember(r.Pod.Object, func(m member) bool { return m.role == mainRole && m.Run != nil }) {
 		return nil
 	}
-	return r.names(func(m member) bool { return m.role != mainRole && !m.cleared() })
+	return r.names(func(m member) bool { return m.precedes() && !m.cleared() })
 }
 
 func (r *reporter) names(test func(member) bool) (names []string) {
@@ -107,7 +110,7 @@ func (r *reporter) setConditions(status *corev1.PodStatus) {
 	if names := r.uninitialized(); names != nil {
 		initialized = fails("ContainersNotInitialized", "containers with incomplete status: %v", names)
 	}
-	if names := r.names(func(m member) bool { return m.role != initRole && !m.ready() }); names != nil {
+	if names := r.names(func(m member) bool { return m.serves() && !m.ready() }); names != nil {
 		containersReady = fails("ContainersNotReady", "containers with unready status: %v", names)
 	}
 	switch status.Phase { // the others need no explaining

@@ -65,7 +65,7 @@ func earlier(a, b time.Time) time.Time {
 	return b
 }
 
-// over reports whether only sidecars have anything left to do.
+// over reports whether only sidecars and ephemeral containers have anything left to do.
 func (p *planner) over() bool {
 	pod := p.Pod.Object
 	spent := func(m member) bool { return m.exited() && !m.restarts(pod) }
@@ -73,10 +73,11 @@ func (p *planner) over() bool {
 		!p.anyMember(pod, func(m member) bool { return m.role == mainRole && !spent(m) })
 }
 
-// decisive finds the exit that settles how a pod ends: the first failure, or else the last success. Sidecars do not count.
+// decisive finds the exit that settles how a pod ends: the first failure, or else the last success.
+// Sidecars and ephemeral containers do not count.
 func (s *State) decisive(pod *corev1.Pod) (last member, found bool) {
 	for m := range s.members(pod) {
-		if m.role == sidecarRole || !m.exited() {
+		if m.role == sidecarRole || m.role == ephemeralRole || !m.exited() {
 			continue
 		}
 		if !m.succeeded() {
@@ -99,7 +100,7 @@ func (p *planner) condemned(m member) *Stop {
 		}
 		return &Stop{Message: message, Deadline: p.Now.Add(grace(pod, failure.Grace))}
 	}
-	if m.role != initRole && m.imageChanged() {
+	if m.serves() && m.imageChanged() {
 		message := fmt.Sprintf("Container %s definition changed, will be restarted", m.spec.Name)
 		return &Stop{Message: message, Cause: p.Pod.Marks.Spec, Replace: true, Deadline: p.Now.Add(grace(pod, nil))}
 	}

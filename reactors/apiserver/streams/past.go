@@ -14,7 +14,7 @@ import (
 // askForPast names the run that a pod's status showed at a past moment, since its agent may have forgotten the pod.
 func askForPast(query url.Values, pod *corev1.Pod, container string, previous bool, until time.Time) error {
 	var status corev1.ContainerStatus
-	for _, s := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	for _, s := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses) {
 		if s.Name == container {
 			status = s
 		}

@@ -15,6 +15,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/registry/rest"
+
+	"wake/schemas/podspec"
 )
 
 // Agents is the way to pods.
@@ -58,7 +60,7 @@ func chooseContainer(pod *corev1.Pod, name string) (string, error) {
 		return pod.Spec.Containers[0].Name, nil
 	}
 	var all []string
-	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+	for c := range podspec.AllContainers(&pod.Spec) {
 		all = append(all, c.Name)
 	}
 	switch {
