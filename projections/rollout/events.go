@@ -46,7 +46,7 @@ func (r *Rollout) consequences(ctx context.Context) iter.Seq2[Logged, error] {
 				return
 			}
 			supersedes := r.Outcome == report.RolloutSuperseded && ev.ID == r.End.Event
-			if ev.ID != r.request.ID && (!ours[ev.Cause] || supersedes) {
+			if ev.ID != r.request.ID && (!ours[ev.Cause] || supersedes || ev.Actor == event.EndpointsCopier) {
 				continue
 			}
 			if ours[ev.ID] = true; !yield(Logged{ev, stored.Body}, nil) {

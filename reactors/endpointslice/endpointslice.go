@@ -21,7 +21,7 @@ import (
 )
 
 // managedBy marks the slices that are this reactor's. It leaves all others alone.
-const managedBy = "endpointslice-controller.k8s.io"
+const managedBy = discovery.SliceController
 
 // maxWrites bounds a decision's size, since each write holds a whole slice.
 const maxWrites = 100
@@ -38,11 +38,6 @@ func New() loop.Reactor {
 	return loop.Reactor{Name: "endpointslice", Version: 1, Keys: keys, Decide: decide}
 }
 
-// selects reports whether the Service takes its endpoints from pods.
-func selects(service *corev1.Service) bool {
-	return len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName
-}
-
 func decide(in loop.Input) (d loop.Decision) {
 	service, ok := view.Get(in.View, core.Services, in.Key.Namespace, in.Key.Name)
 	if !ok {
@@ -53,7 +48,7 @@ func decide(in loop.Input) (d loop.Decision) {
 	for slice := range view.Select(in.View, discovery.EndpointSlices, in.Key.Namespace, managed.AsSelectorPreValidated()) {
 		switch {
 		case slice.Marks.Deleting != 0:
-		case !selects(service.Object):
+		case !core.SelectsPods(service.Object):
 			d.Add(loop.Delete(slice.Kind, slice.Object).CausedBy(service.Marks.Spec).Because("the Service selects no pods any more"))
 		case metav1.IsControlledBy(slice.Object, service.Object) && slice.Object.AddressType == discoveryv1.AddressTypeIPv4:
 			own = append(own, slice)
@@ -62,7 +57,7 @@ func decide(in loop.Input) (d loop.Decision) {
 				Because("it was not made for the present Service of this name"))
 		}
 	}
-	if selects(service.Object) {
+	if core.SelectsPods(service.Object) {
 		d.Add(reconcile(in, service, own)...)
 	}
 	d.Changes = d.Changes[:min(len(d.Changes), loop.MaxChanges)]

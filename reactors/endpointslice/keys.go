@@ -64,7 +64,7 @@ func selecting(v *view.View, namespace string, pods ...*corev1.Pod) (keys []loop
 }
 
 func matches(service *corev1.Service, pod *corev1.Pod) bool {
-	return selects(service) && labels.ValidatedSetSelector(service.Spec.Selector).Matches(labels.Set(pod.Labels))
+	return core.SelectsPods(service) && labels.ValidatedSetSelector(service.Spec.Selector).Matches(labels.Set(pod.Labels))
 }
 
 func servedFrom(v *view.View, node string) (keys []loop.Key) {

@@ -43,6 +43,16 @@ const (
 	EndpointsController     = "endpoint-controller"
 )
 
+// IsCopiedFromSlices tells the Endpoints that Wake keeps for a Service's selector from those that someone wrote.
+func IsCopiedFromSlices(e *corev1.Endpoints) bool {
+	return e.Labels[EndpointsManagedByLabel] == EndpointsController
+}
+
+// SelectsPods reports whether a Service takes its endpoints from pods.
+func SelectsPods(service *corev1.Service) bool {
+	return len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName
+}
+
 func defaultEndpoints(e *corev1.Endpoints) {
 	for _, subset := range e.Subsets {
 		for i := range subset.Ports {

@@ -39,6 +39,9 @@ var EndpointSlices = kind.Define[discoveryv1.EndpointSliceList](kind.Definition[
 	},
 })
 
+// SliceController is the value of the managed-by label on the slices that are made from a Service's selector.
+const SliceController = "endpointslice-controller.k8s.io"
+
 func defaultSlice(s *discoveryv1.EndpointSlice) {
 	for i := range s.Endpoints {
 		s.Endpoints[i].DeprecatedTopology = nil // this version of the API cannot write it

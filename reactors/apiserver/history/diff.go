@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,7 +46,12 @@ func (s *Service) diff(w http.ResponseWriter, r *http.Request, c *caller.Caller)
 		return err
 	}
 	return caller.Lines(w, r, func(out *caller.Stream) error {
-		tell := func(d *report.Difference) error { return out.Encode(d) }
+		tell := func(d *report.Difference) error {
+			if scope.Resource != d.Resource && isCopy(d) {
+				return nil
+			}
+			return out.Encode(d)
+		}
 		for _, part := range allowed {
 			if err := s.past().Diff(ctx, part, from, to, tell); err != nil {
 				return fmt.Errorf("comparing %s: %w", part.Resource, err)
@@ -58,6 +64,12 @@ func (s *Service) diff(w http.ResponseWriter, r *http.Request, c *caller.Caller)
 		}
 		return nil
 	})
+}
+
+// isCopy reports whether a difference only repeats that of some EndpointSlices.
+func isCopy(d *report.Difference) bool {
+	latest := cmp.Or(d.To, d.From)
+	return latest != nil && latest.Actor == event.EndpointsCopier && (d.From == nil || d.From.Actor == latest.Actor)
 }
 
 // baseline resolves the moment that a diff starts from. Before the log's first event there was nothing, which is event 0.
