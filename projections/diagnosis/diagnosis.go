@@ -14,6 +14,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"wake/projections/view"
@@ -62,6 +63,10 @@ func (w *walk) examine(entry *view.Any) {
 		w.deployment(view.Entry[*appsv1.Deployment]{Object: obj, Facts: entry.Facts})
 	case *appsv1.ReplicaSet:
 		w.replicaSet(view.Entry[*appsv1.ReplicaSet]{Object: obj, Facts: entry.Facts})
+	case *batchv1.CronJob:
+		w.cronJob(cronJob{Object: obj, Facts: entry.Facts})
+	case *batchv1.Job:
+		w.job(job{Object: obj, Facts: entry.Facts})
 	case *corev1.Pod:
 		w.pod(pod{Object: obj, Facts: entry.Facts})
 	case *corev1.Service:

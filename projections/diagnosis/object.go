@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -66,6 +67,8 @@ func (w *walk) awaited(entry *view.Any, finalizer string) (all []*view.Any, ours
 	switch {
 	case finalizer == metav1.FinalizerDeleteDependents, finalizer == metav1.FinalizerOrphanDependents:
 		return slices.Collect(w.View.Dependents(entry.Object.GetUID())), true
+	case finalizer == batchv1.JobTrackingFinalizer:
+		return nil, true
 	case finalizer == string(corev1.FinalizerKubernetes) && entry.Kind == core.Namespaces.Kind:
 		for other := range w.View.All() {
 			if other.Subject.Namespace == entry.Subject.Name && other.Marks.Deleting != 0 {

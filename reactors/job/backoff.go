@@ -1,9 +1,7 @@
 package job
 
 import (
-	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -15,41 +13,11 @@ import (
 	"wake/schemas/core"
 )
 
-// streak is the failures since the last success. It is kept on the Job, since the pods that failed may be deleted.
-type streak struct {
-	failures int
-	last     time.Time
-}
-
-func streakOf(job *batchv1.Job) streak {
-	count, at, _ := strings.Cut(job.Annotations[batch.BackOffAnnotation], " ")
-	failures, _ := strconv.Atoi(count) // one that was edited into nonsense is as good as none
-	last, _ := time.Parse(time.RFC3339, at)
-	return streak{failures, last}
-}
-
-func (s streak) store(job *batchv1.Job) {
-	if s.failures <= 0 || batch.Verdict(job) != nil {
-		delete(job.Annotations, batch.BackOffAnnotation)
-		return
-	}
-	metav1.SetMetaDataAnnotation(&job.ObjectMeta, batch.BackOffAnnotation, fmt.Sprintf("%d %s", s.failures, s.last.UTC().Format(time.RFC3339)))
-}
-
-func (s streak) after(e end) streak {
+func extend(s batch.Streak, e end) batch.Streak {
 	if e.succeeded {
-		return streak{}
+		return batch.Streak{}
 	}
-	return streak{s.failures + 1, endedAt(e.Object)}
-}
-
-// over is when the next pod may be made: 10 s after one failure, and twice as long after each further one.
-func (s streak) over() time.Time {
-	const first, longest = 10 * time.Second, 10 * time.Minute
-	if s.failures <= 0 {
-		return time.Time{}
-	}
-	return s.last.Add(min(first<<min(s.failures-1, 16), longest))
+	return batch.Streak{Failures: s.Failures + 1, Last: endedAt(e.Object)}
 }
 
 // endedAt is when a pod's last container exited or, failing that, the best that its other fields can tell.

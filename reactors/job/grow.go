@@ -37,7 +37,7 @@ func (r *run) occupants() []pod {
 // grow makes the next batch of missing pods. Batches double, so a template that is refused costs one try.
 func (r *run) grow() {
 	missing := min(r.wanted()-len(r.occupants()), len(r.active)+1, maxBatch)
-	if missing <= 0 || !r.reached(streakOf(r.next).over()) {
+	if missing <= 0 || !r.reached(batch.StreakOf(r.next).Over()) {
 		return
 	}
 	lost, maker := r.losses(), r.podMaker()
@@ -85,7 +85,7 @@ func (r *run) rested(index int) bool {
 		return true
 	}
 	t := triesAfter(failure)
-	return r.reached(streak{t.counted + t.ignored, endedAt(failure.Object)}.over())
+	return r.reached(batch.Streak{Failures: t.counted + t.ignored, Last: endedAt(failure.Object)}.Over())
 }
 
 // loss is the event at which a pod left its work undone.

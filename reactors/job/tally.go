@@ -110,7 +110,7 @@ func (r *run) isSettled(index int) bool { return r.completed.Has(index) || r.fai
 
 // count enters a batch of ends in the next status, and gives the changes that free their pods.
 func (r *run) count() (changes []loop.Change) {
-	status, streak := &r.next.Status, streakOf(r.Object)
+	status, streak := &r.next.Status, batch.StreakOf(r.Object)
 	for _, e := range r.countable() {
 		reason := "its end is no failure of Job %s"
 		switch {
@@ -121,7 +121,7 @@ func (r *run) count() (changes []loop.Change) {
 			status.Failed++
 			reason = "Job %s counts it as failed"
 		}
-		streak = streak.after(e)
+		streak = extend(streak, e)
 		changes = append(changes, untrack(e.pod).As(event.PodCounted).CausedBy(e.seq).Because(reason, r.Object.Name))
 	}
 	if batch.Indexed(r.spec) {
@@ -129,9 +129,11 @@ func (r *run) count() (changes []loop.Change) {
 	}
 	if r.spec.BackoffLimitPerIndex != nil {
 		status.FailedIndexes = new(r.failed.String())
-	} else {
-		streak.store(r.next)
 	}
+	if r.spec.BackoffLimitPerIndex != nil || batch.Verdict(r.next) != nil {
+		streak = batch.Streak{}
+	}
+	streak.Store(r.next)
 	return changes
 }
 

@@ -2,15 +2,12 @@ package batch
 
 import (
 	"cmp"
-	"maps"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 )
-
-// BackOffAnnotation holds, while a Job's pods keep failing, how many have failed in a row and when the last one did.
-const BackOffAnnotation = "wake/back-off"
 
 // Condition finds a Job's condition of that type if it is true, or else nil.
 func Condition(job *batchv1.Job, conditionType batchv1.JobConditionType) *batchv1.JobCondition {
@@ -56,17 +53,13 @@ func Delegated(job *batchv1.Job) bool {
 	return ptr.Deref(job.Spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName
 }
 
-// DropIdentity removes what ties a Job to its uid, so that it can be created again.
-func DropIdentity(job *batchv1.Job) {
-	delete(job.Annotations, BackOffAnnotation)
-	if ptr.Deref(job.Spec.ManualSelector, false) {
-		return
+// TemplateOf gives the pod template of a Job or a CronJob, or nil for any other object.
+func TemplateOf(obj metav1.Object) *corev1.PodTemplateSpec {
+	switch work := obj.(type) {
+	case *batchv1.Job:
+		return &work.Spec.Template
+	case *batchv1.CronJob:
+		return &work.Spec.JobTemplate.Spec.Template
 	}
-	if maps.Equal(job.Labels, job.Spec.Template.Labels) {
-		job.Labels = nil
-	}
-	job.Spec.Selector = nil
-	for key := range identity(job) {
-		delete(job.Spec.Template.Labels, key)
-	}
+	return nil
 }

@@ -108,14 +108,6 @@ func prepareJob(job *batchv1.Job) {
 	}
 }
 
-// identity is the labels that tell a Job's pods from all others, under their old names and their new ones.
-func identity(job *batchv1.Job) labels.Set {
-	return labels.Set{
-		"job-name": job.Name, batchv1.JobNameLabel: job.Name,
-		"controller-uid": string(job.UID), batchv1.ControllerUidLabel: string(job.UID),
-	}
-}
-
 func prepareJobUpdate(job, old *batchv1.Job) {
 	job.Status = old.Status
 	if !equality.Semantic.DeepEqual(&job.Spec, &old.Spec) {

@@ -1,6 +1,7 @@
 package deputy
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -8,6 +9,7 @@ import (
 
 	"wake/reactors/apiserver/store"
 	"wake/schemas/apps"
+	"wake/schemas/batch"
 	"wake/schemas/core"
 	"wake/schemas/event"
 	"wake/schemas/kind"
@@ -49,7 +51,7 @@ func (p pastObject) lostValues() string {
 func (p pastObject) pod() *corev1.Pod {
 	if pod, ok := p.Object.(*corev1.Pod); ok {
 		return pod
-	} else if template := apps.TemplateOf(p.Object); template != nil {
+	} else if template := cmp.Or(apps.TemplateOf(p.Object), batch.TemplateOf(p.Object)); template != nil {
 		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.GetNamespace()}, Spec: template.Spec}
 	}
 	return &corev1.Pod{}

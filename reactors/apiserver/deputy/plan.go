@@ -71,7 +71,10 @@ func (s *Service) plan(r *http.Request, c *caller.Caller) (*report.Plan, error) 
 		}
 		plan.Writes[n].Event = 0
 	}
-	if err := sim.run(ctx); err != nil {
+	if err := sim.run(ctx, horizon); err != nil {
+		return nil, err
+	}
+	if err := sim.runCronJobs(ctx); err != nil {
 		return nil, err
 	}
 	forecast(plan, fork, func(subject event.Subject) bool { return c.MayRead(ctx, subject) })
@@ -103,18 +106,19 @@ type simulation struct {
 	committer loop.Committer
 	agenda    *loop.Agenda
 	now       time.Time
+	firstRuns []firstRun
 
 	// What has been seen of the fork's events.
 	seen, size int
 	stalled    bool
 }
 
-// run goes on until nothing is left to do, a rollout has stalled, or the clock would pass the horizon.
-func (sim *simulation) run(ctx context.Context) error {
-	for end := sim.now.Add(horizon); !sim.stalled; {
+// run goes on until nothing is left to do, a rollout has stalled, or the clock would pass the span.
+func (sim *simulation) run(ctx context.Context, span time.Duration) error {
+	for end := sim.now.Add(span); !sim.stalled; {
 		if sim.agenda.Due() == 0 {
 			next, ok := sim.agenda.Next()
-			if !ok || next.After(end) {
+			if !ok || span == 0 || next.After(end) {
 				break
 			}
 			sim.now = sim.now.Add(max(next.Sub(sim.now), time.Millisecond)).Truncate(time.Microsecond)
@@ -126,7 +130,7 @@ func (sim *simulation) run(ctx context.Context) error {
 		if err = cmp.Or(sim.review(ctx), err); err != nil {
 			return err
 		}
-		sim.agenda.Done(job, outcome)
+		sim.agenda.Done(job, sim.withoutBatchTimers(job, outcome))
 	}
 	return nil
 }
