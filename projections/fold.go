@@ -115,7 +115,11 @@ func (f *fold) store(op event.Op, r *Record) error {
 
 // foldView applies an event to a view in the making, if views hold its kind, and reports whether that changed it.
 func (p *Projection) foldView(editor *view.Editor, ev *event.Event) (view.Change, bool, error) {
-	if k := p.catalog.ByResource(ev.Subject.Resource); k != nil && !k.Unviewed {
+	if ev.Data.Op != event.Put {
+		if entry := editor.Lookup(ev.Subject); entry != nil {
+			return editor.Fold(entry.Kind, ev)
+		}
+	} else if k := p.viewedKind(ev.Subject, ev.Data.Object); k != nil {
 		return editor.Fold(k, ev)
 	}
 	return view.Change{}, false, nil

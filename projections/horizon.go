@@ -84,9 +84,9 @@ func (f *fold) seed(c *Checkpoint, also func(Survivor, *events.Message) error) e
 
 // factsOf allows for a checkpoint from a Wake whose views held other kinds.
 func (p *Projection) factsOf(s Survivor, m *events.Message) (*view.Facts, error) {
-	k := p.catalog.ByResource(m.Subject.Resource)
+	k := p.viewedKind(m.Subject, m.Data.Object)
 	switch {
-	case k == nil || k.Unviewed:
+	case k == nil:
 		return nil, nil
 	case s.Facts != nil:
 		return s.Facts, nil

@@ -57,7 +57,10 @@ func (p *Projection) loadObjects(r pebble.Reader, editor *view.Editor) error {
 }
 
 func (p *Projection) setEntry(editor *view.Editor, facts *view.Facts, record *Record) error {
-	if facts.Kind = p.catalog.ByResource(facts.Subject.Resource); facts.Kind == nil || record == nil {
+	if record != nil {
+		facts.Kind = p.viewedKind(facts.Subject, record.Object)
+	}
+	if facts.Kind == nil {
 		return fmt.Errorf("%s is indexed, but is missing or of an unknown kind", facts.Subject)
 	}
 	obj, err := view.Decode(facts.Kind, record.Object)

@@ -22,11 +22,12 @@ func (p *Projection) ViewAt(ctx context.Context, seq event.Seq) (*view.View, err
 
 func (m *Moment) view(ctx context.Context) (*view.View, error) {
 	p, editor := m.p, view.Empty().Edit()
-	for _, k := range p.catalog.All() {
-		if k.Unviewed {
-			continue
-		}
-		err := m.walk(Span{Prefix: k.Resource() + "/"}, func(l life) error {
+	resources, err := m.viewedResources()
+	if err != nil {
+		return nil, err
+	}
+	for _, resource := range resources {
+		err := m.walk(Span{Prefix: resource + "/"}, func(l life) error {
 			subject, err := event.ParseSubject(string(l.subject))
 			if err != nil {
 				return err
@@ -46,7 +47,7 @@ func (m *Moment) view(ctx context.Context) (*view.View, error) {
 			return nil, err
 		}
 	}
-	err := loadTombstones(m.snapshot, editor, m.Seq)
+	err = loadTombstones(m.snapshot, editor, m.Seq)
 	return editor.Done(m.Seq), err
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,6 +33,9 @@ func randomObjects(k *kind.Kind, seed int64) (obj, old kind.Object) {
 			q.SetScaled(c.Int63n(5)-1, resource.Scale(c.Intn(30)-9))
 		},
 		func(*metav1.FieldsV1, randfill.Continue) {},
+		func(s *apiextensionsv1.JSONSchemaProps, c randfill.Continue) { // it holds itself in so many ways that filling it never ends
+			s.Type, s.Format = []string{"", "object", "string"}[c.Intn(3)], words[c.Intn(len(words))]
+		},
 		func(r *runtime.RawExtension, c randfill.Continue) { r.Raw = []byte(words[c.Intn(len(words))]) },
 		func(s *string, c randfill.Continue) { *s = words[c.Intn(len(words))] },
 	)

@@ -3,6 +3,7 @@
 package schemas
 
 import (
+	"wake/schemas/apiextensions"
 	"wake/schemas/apps"
 	"wake/schemas/batch"
 	"wake/schemas/coordination"
@@ -24,5 +25,6 @@ var Builtin = kind.NewCatalog(
 	batch.Jobs.Kind, batch.CronJobs.Kind,
 	discovery.EndpointSlices.Kind, core.Endpoints.Kind,
 	coordination.Leases.Kind,
+	apiextensions.CustomResourceDefinitions.Kind,
 	rbac.Roles.Kind, rbac.RoleBindings.Kind, rbac.ClusterRoles.Kind, rbac.ClusterRoleBindings.Kind,
 )

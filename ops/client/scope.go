@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"wake/schemas/apiextensions"
 )
 
 // Scope gives the parameters for a target in the kubeconfig's namespace or in all. A target is KIND or KIND/NAME, with
@@ -56,7 +58,10 @@ func (c *Client) resolve(name string) (string, error) {
 	}
 	found, err := mapper.ResourceFor(partial.WithVersion(""))
 	if meta.IsNoMatchError(err) {
-		return "", fmt.Errorf("the cluster has no kind %q; `wake kubectl api-resources` lists them", name)
+		if resource := strings.ToLower(name); apiextensions.IsCustom(resource) {
+			return resource, nil // the log may have it, though its definition is gone
+		}
+		return "", fmt.Errorf("the cluster has no kind %q; `wake kubectl api-resources` lists them, and one whose definition is gone is named PLURAL.GROUP", name)
 	}
 	return found.GroupResource().String(), err
 }

@@ -66,9 +66,9 @@ func (s *server) newAPI(ctx context.Context, st *store.Store) (_ *apiserver.Serv
 		return nil, err
 	}
 	past := &history.Service{
-		Store: st, Projection: st.Projection(), Catalog: schemas.Builtin, Authorizer: api.Authorizer(), Reactors: s.reactors(nil), DialNode: s.dialNode,
+		Store: st, Projection: st.Projection(), Catalog: st.Projection().Catalog(), Authorizer: api.Authorizer(), Reactors: s.reactors(nil), DialNode: s.dialNode,
 	}
-	writes := &deputy.Service{Store: st, API: api, Catalog: schemas.Builtin, Reactors: s.reactors(nil)}
+	writes := &deputy.Service{Store: st, API: api, Catalog: st.Projection().Catalog(), Reactors: s.reactors(nil)}
 	people := &credentials.Service{Store: st, Authorizer: api.Authorizer(), CA: s.keys.CAPEM, Certify: s.keys.CertifyUser}
 	api.Mount(people.Routes())
 	api.Mount(past.Routes())

@@ -22,7 +22,6 @@ import (
 	"wake/reactors/gateway"
 	"wake/reactors/loop"
 	"wake/reactors/membership"
-	"wake/schemas"
 	"wake/schemas/member"
 	"wake/schemas/report"
 )
@@ -99,7 +98,7 @@ func (s *server) membership(ctx context.Context, st *store.Store, api *apiserver
 
 func (s *server) subscriptions(st *store.Store, api *apiserver.Server, d *duties) *delivery.Service {
 	return delivery.New(delivery.Config{
-		Store: st, Catalog: schemas.Builtin, Authorizer: api.Authorizer(), Broker: d.broker, ClusterKey: s.keys.Sealing, CA: s.keys.CAPEM,
+		Store: st, Catalog: st.Projection().Catalog(), Authorizer: api.Authorizer(), Broker: d.broker, ClusterKey: s.keys.Sealing, CA: s.keys.CAPEM,
 		// A NATS client tries every URL of a list, and so finds whichever server leads.
 		ListenNATS: func() (string, error) {
 			roster, _ := s.machine.Roster.Get()

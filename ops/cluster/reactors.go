@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"wake/reactors/bootstrap"
+	"wake/reactors/definition"
 	"wake/reactors/deployment"
 	"wake/reactors/endpointslice"
 	"wake/reactors/eviction"
@@ -33,6 +34,7 @@ func (s *server) reactors(pulse func(loop.Key) nodelink.Pulse) []loop.Reactor {
 		replicaset.New(),
 		scheduler.New(),
 		endpointslice.New(),
+		definition.New(),
 		garbage.New(schemas.Builtin),
 		namespace.New(schemas.Builtin),
 	}

@@ -137,7 +137,7 @@ func (in *inquiry) latestTurn(last *version, made event.Seq, restarts []report.R
 		return report.TurnRestarted, seq, err
 	case in.Kind == core.Pods.Kind:
 		changed = made
-	case in.Kind.PrepareStatus != nil:
+	case in.Kind.PrepareStatus != nil, in.Kind.Custom:
 		changed = entry.Marks.Spec
 	}
 	if changed == made {

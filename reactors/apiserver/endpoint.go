@@ -47,18 +47,8 @@ func (s *Server) newEndpoint(r resources.Resource, collection *registry.Collecti
 	}
 	empty.GetObjectKind().SetGroupVersionKind(r.GVK)
 	storage := s.storage(r, collection, empty)
-	scope := &handlers.RequestScope{
-		Namer:    handlers.ContextBasedNaming{Namer: meta.NewAccessor(), ClusterScoped: !r.Namespaced},
-		Resource: r.GVR, Subresource: r.Subresource, Kind: r.GVK,
-		HubGroupVersion: r.GVK.GroupVersion(), MetaGroupVersion: metav1.SchemeGroupVersion,
-
-		Serializer: types.Codecs, ParameterCodec: streams.Parameters{},
-		Creater: types, Convertor: types, Defaulter: types, Typer: types,
-		UnsafeConvertor: runtime.UnsafeObjectConvertor(types.Scheme),
-
-		Authorizer: s.policy, EquivalentResourceMapper: equivalents, MaxRequestBodyBytes: maxBodyBytes,
-	}
-	scope.TableConvertor, _ = storage.(rest.TableConvertor)
+	scope := s.newScope(r, storage)
+	scope.EquivalentResourceMapper = equivalents
 	if scope.FieldManager, err = types.FieldManager(r); err != nil {
 		return nil, err
 	}
@@ -69,6 +59,24 @@ func (s *Server) newEndpoint(r resources.Resource, collection *registry.Collecti
 		}
 	}
 	return e, nil
+}
+
+// newScope tells the handlers about a resource whose objects are of a built-in type.
+func (s *Server) newScope(r resources.Resource, storage any) *handlers.RequestScope {
+	types := s.scheme
+	scope := &handlers.RequestScope{
+		Namer:    handlers.ContextBasedNaming{Namer: meta.NewAccessor(), ClusterScoped: !r.Namespaced},
+		Resource: r.GVR, Subresource: r.Subresource, Kind: r.GVK,
+		HubGroupVersion: r.GVK.GroupVersion(), MetaGroupVersion: metav1.SchemeGroupVersion,
+
+		Serializer: types.Codecs, ParameterCodec: streams.Parameters{},
+		Creater: types, Convertor: types, Defaulter: types, Typer: types,
+		UnsafeConvertor: runtime.UnsafeObjectConvertor(types.Scheme),
+
+		Authorizer: s.policy, MaxRequestBodyBytes: maxBodyBytes,
+	}
+	scope.TableConvertor, _ = storage.(rest.TableConvertor)
+	return scope
 }
 
 // storage is what stands behind a resource: something with some of package rest's interfaces.

@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/utils/lru"
 
 	"wake/reactors/apiserver/discovery"
 	"wake/reactors/apiserver/openapi"
@@ -23,16 +25,12 @@ import (
 
 // api is every route of Kubernetes. It trusts that the request has been authorized.
 type api struct {
-	scheme     *scheme.Scheme
-	quantities quantities.Screen
-	endpoints  map[route]*endpoint
-	// documents are the paths that name no resource.
-	documents map[string]http.Handler
+	scheme         *scheme.Scheme
+	quantities     quantities.Screen
+	endpoints      map[route]*endpoint
+	documents      *documents
+	customEndpoint func(context.Context, *request.RequestInfo) (*endpoint, error)
 }
-
-// definitions are not served, but kubectl lists them whenever a manifest has a kind that it does not know.
-// If that fails, it reports the failure instead of naming the kind.
-var definitions = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 
 type route struct {
 	resource    schema.GroupVersionResource
@@ -40,7 +38,7 @@ type route struct {
 }
 
 func (s *Server) newAPI() (_ *api, err error) {
-	a := &api{scheme: s.scheme, quantities: quantities.NewScreen(s.scheme.Scheme), endpoints: map[route]*endpoint{}}
+	a := &api{scheme: s.scheme, quantities: quantities.NewScreen(s.scheme.Scheme), endpoints: map[route]*endpoint{}, customEndpoint: s.customEndpoint}
 	served, equivalents := resources.Served(s.config.Catalog), runtime.NewEquivalentResourceRegistry()
 	for _, r := range served {
 		equivalents.RegisterKindFor(r.GVR, r.Subresource, r.GVK)
@@ -51,21 +49,23 @@ func (s *Server) newAPI() (_ *api, err error) {
 	return a, s.addDocuments(a, served)
 }
 
-func (s *Server) addDocuments(a *api, served []resources.Resource) (err error) {
-	if a.documents, err = discovery.Routes(served, s.config.Address); err != nil {
-		return err
-	}
-	schemas, err := openapi.Routes()
+func (s *Server) addDocuments(a *api, served []resources.Resource) error {
+	fixed, err := discovery.Routes(served, s.config.Address)
 	if err != nil {
 		return err
 	}
-	maps.Copy(a.documents, schemas)
-	maps.Copy(a.documents, healthRoutes(s.config.Ready))
-	if s.config.Metrics != nil {
-		a.documents["/metrics"] = s.config.Metrics
+	schemas, err := openapi.Routes(openapi.Custom{})
+	if err != nil {
+		return err
 	}
-	a.documents["/version"] = jsonDocument(versionInfo(s.config.Version))
-	a.documents[""] = jsonDocument(metav1.RootPaths{Paths: slices.Sorted(maps.Keys(a.documents))})
+	maps.Copy(fixed, schemas)
+	maps.Copy(fixed, healthRoutes(s.config.Ready))
+	if s.config.Metrics != nil {
+		fixed["/metrics"] = s.config.Metrics
+	}
+	fixed["/version"] = jsonDocument(versionInfo(s.config.Version))
+	fixed[""] = jsonDocument(metav1.RootPaths{Paths: slices.Sorted(maps.Keys(fixed))})
+	a.documents = &documents{fixed: fixed, builtin: served, address: s.config.Address, custom: s.custom, editions: lru.New(rememberedEditions)}
 	return nil
 }
 
@@ -86,8 +86,10 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (a *api) route(r *http.Request) (http.Handler, error) {
 	info, _ := request.RequestInfoFrom(r.Context())
 	if !info.IsResourceRequest {
-		document, ok := a.documents[strings.TrimSuffix(info.Path, "/")]
-		if !ok {
+		document, err := a.documents.find(r.Context(), strings.TrimSuffix(info.Path, "/"))
+		if err != nil {
+			return nil, err
+		} else if document == nil {
 			return nil, refuse(r, http.StatusNotFound)
 		}
 		if r.Method != http.MethodGet && r.Method != http.MethodHead {
@@ -96,25 +98,30 @@ func (a *api) route(r *http.Request) (http.Handler, error) {
 		return document, nil
 	}
 	resource := schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource}
-	if resource == definitions && info.Verb == resources.List {
-		return jsonDocument(metav1.List{
-			TypeMeta: metav1.TypeMeta{APIVersion: definitions.GroupVersion().String(), Kind: "CustomResourceDefinitionList"},
-			Items:    []runtime.RawExtension{},
-		}), nil
-	}
 	e, ok := a.endpoints[route{resource, info.Subresource}]
-	if !ok || !e.locates(info) {
+	if !ok {
+		var err error
+		if e, err = a.customEndpoint(r.Context(), info); err != nil {
+			return nil, err
+		}
+	}
+	if e == nil || !e.locates(info) {
 		return nil, refuse(r, http.StatusNotFound)
 	}
 	if !e.accepts(info) {
 		return nil, refuse(r, http.StatusMethodNotAllowed)
 	}
-	if r.ContentLength != 0 && (info.Verb == resources.Create || info.Verb == resources.Update || info.Verb == resources.Patch) {
+	if r.ContentLength != 0 && hasBody(info.Verb) {
 		if err := a.screen(r, e.GVK, info.Name); err != nil {
 			return nil, err
 		}
 	}
 	return e.handlers[info.Verb](), nil
+}
+
+// hasBody reports whether a request with that verb brings an object or a patch.
+func hasBody(verb string) bool {
+	return verb == resources.Create || verb == resources.Update || verb == resources.Patch
 }
 
 // refuse is the standard error for a status code.

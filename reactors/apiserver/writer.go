@@ -8,6 +8,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	builtin "wake/reactors/admission"
+	"wake/reactors/apiserver/custom"
 	"wake/reactors/apiserver/rbac"
 	"wake/reactors/apiserver/registry"
 	"wake/reactors/apiserver/store"
@@ -22,6 +23,7 @@ import (
 type Writer struct {
 	admission registry.Admission
 	appliers  map[*kind.Kind]*registry.Applier
+	custom    *custom.Kinds
 }
 
 // WriterOn gives a writer for the server's store, or for a fork of it.
@@ -31,7 +33,7 @@ func (s *Server) WriterOn(st *store.Store) (*Writer, error) {
 		return nil, err
 	}
 	plugins := append(builtin.Builtin(builtin.Cluster{View: st.View, Guard: store.Guard}), rbac.New(st.View).Escalation())
-	w := &Writer{admission: admission.NewChainHandler(plugins...), appliers: map[*kind.Kind]*registry.Applier{}}
+	w := &Writer{admission: admission.NewChainHandler(plugins...), appliers: map[*kind.Kind]*registry.Applier{}, custom: custom.NewKinds(st, s.scheme)}
 	for _, k := range s.config.Catalog.All() {
 		var allocate registry.Allocator
 		if k == core.Services.Kind {
@@ -51,7 +53,12 @@ func (w *Writer) Apply(ctx context.Context, c loop.Change) error {
 // ApplyAs is Apply for a change that admission is to see as a user's.
 func (w *Writer) ApplyAs(ctx context.Context, who user.Info, c loop.Change) error {
 	applier, ok := w.appliers[c.Kind]
-	if !ok {
+	if c.Kind.Custom {
+		var err error
+		if applier, err = w.customApplier(ctx, c); err != nil {
+			return err
+		}
+	} else if !ok {
 		return fmt.Errorf("cannot apply a change to %s: the API does not serve that kind", c.Subject())
 	}
 	return applier.As(who).Apply(ctx, c)

@@ -1,6 +1,6 @@
 // Package garbage deletes objects whose owners are gone, and carries out foreground and orphaning deletions.
 //
-// It works on every kind in the catalog alike. Each object is looked at twice over: as a dependent, which goes when
+// It works on every kind in the catalog alike, and on custom ones. Each object is looked at twice over: as a dependent, which goes when
 // none of its owners is left (dependent.go), and as an owner, whose finalizer waits for its dependents (owner.go).
 package garbage
 
@@ -12,6 +12,7 @@ import (
 
 	"wake/projections/view"
 	"wake/reactors/loop"
+	"wake/schemas/apiextensions"
 	"wake/schemas/kind"
 )
 
@@ -47,6 +48,14 @@ func (g graph) keys(c view.Change) []loop.Key {
 			keys = append(keys, dependent.Subject)
 		}
 	}
+	if before, after, _ := view.Objects(c, apiextensions.CustomResourceDefinitions); before != nil && after != nil && c.Old.Marks.Ready != c.New.Marks.Ready {
+		// References to its kind led nowhere until now.
+		for object := range g.view.All() {
+			if g.inDoubt(object) {
+				keys = append(keys, object.Subject)
+			}
+		}
+	}
 	return keys
 }
 
@@ -78,8 +87,14 @@ const (
 
 // resolve follows one of dependent's references. The owner is nil unless it is in the view.
 func (g graph) resolve(dependent *view.Any, ref metav1.OwnerReference) (*view.Any, standing) {
-	k := g.catalog.ByKind(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind())
+	gk := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()
+	k := g.catalog.ByKind(gk)
+	if k == nil {
+		k = g.view.CustomKind(gk)
+	}
 	switch {
+	case k == nil && g.wentWithItsKind(ref):
+		return nil, gone
 	case k == nil || k.Unviewed:
 		return nil, present
 	case k.Namespaced && !dependent.Kind.Namespaced:
@@ -93,6 +108,12 @@ func (g graph) resolve(dependent *view.Any, ref metav1.OwnerReference) (*view.An
 	default:
 		return owner, present
 	}
+}
+
+// wentWithItsKind reports whether an owner was a custom object, whose deletion is still remembered though its kind is not.
+func (g graph) wentWithItsKind(ref metav1.OwnerReference) bool {
+	t, ok := g.view.Tombstone(ref.UID)
+	return ok && apiextensions.IsCustom(t.Subject.Resource)
 }
 
 // waits reports whether an object is being deleted in the foreground.

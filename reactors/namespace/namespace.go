@@ -45,7 +45,7 @@ func decide(catalog *kind.Catalog, in loop.Input) loop.Decision {
 		return loop.Decision{}
 	}
 	t := &teardown{Entry: namespace, in: in}
-	for _, k := range catalog.All() {
+	for _, k := range catalog.Extended(in.View.CustomKinds).All() {
 		if k.Namespaced {
 			t.content = slices.AppendSeq(t.content, in.View.In(k, in.Key.Name))
 		}

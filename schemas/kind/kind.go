@@ -25,6 +25,7 @@ type Object interface {
 type Names struct {
 	GVK        schema.GroupVersionKind
 	Plural     string
+	Singular   string // if it is not the kind in lower case
 	ShortNames []string
 	Categories []string
 	Namespaced bool
@@ -84,6 +85,9 @@ type Traits struct {
 	Sealed bool
 	// Unviewed kinds are read by no reactor, and stay out of memory.
 	Unviewed bool
+	// Custom kinds come from CustomResourceDefinitions. Their objects are unstructured, and keep their apiVersion and kind.
+	// One resource may have several, so they are compared by Resource.
+	Custom bool
 	// CreateOnUpdate lets a PUT create the object.
 	CreateOnUpdate bool
 	// RequireVersion refuses an update that names no resourceVersion.

@@ -67,6 +67,9 @@ func (s *Service) onFork(c *caller.Caller, clock func() time.Time) (*deputy, *pr
 type intent struct {
 	kind    *kind.Kind
 	subject event.Subject
+	// version is that of a custom object. If lenient, the fields that its schema lacks are warned of and not refused.
+	version string
+	lenient bool
 	// updateVerb is the right that changing the object takes.
 	updateVerb string
 	// next gives the object to write over the current one, which may be nil, or nil to leave that as it is.
@@ -93,6 +96,11 @@ func (d *deputy) put(ctx context.Context, i intent) (w report.Write, err error) 
 func (d *deputy) write(ctx context.Context, i intent) (w report.Write, err error) {
 	if err := d.caller.Require(ctx, caller.Right{Verb: "get", Subject: i.subject}); err != nil {
 		return w, err
+	}
+	if i.kind.Custom {
+		if i, err = d.underDefinition(ctx, i); err != nil {
+			return w, err
+		}
 	}
 	current, err := d.store.Get(ctx, i.kind, i.subject)
 	if err != nil {

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	kjson "sigs.k8s.io/json"
 
@@ -24,7 +26,7 @@ func (s *Service) applying(manifest json.RawMessage) (intent, error) {
 	gvk := obj.GroupVersionKind()
 	k := s.Catalog.ByKind(gvk.GroupKind())
 	switch {
-	case k == nil || k.GVK != gvk:
+	case k == nil || k.GVK != gvk && !k.Custom:
 		return intent{}, fmt.Errorf("the cluster stores no kind %s in %s", gvk.Kind, gvk.GroupVersion())
 	case obj.GetName() == "":
 		return intent{}, fmt.Errorf("the %s has no metadata.name", gvk.Kind)
@@ -34,7 +36,7 @@ func (s *Service) applying(manifest json.RawMessage) (intent, error) {
 		return intent{}, fmt.Errorf("%s %s has no metadata.namespace", gvk.Kind, obj.GetName())
 	}
 	applied, err := withLastApplied(&obj)
-	return intent{kind: k, subject: k.SubjectOf(&obj), updateVerb: "patch", next: func(_ context.Context, current kind.Object) (kind.Object, error) {
+	return intent{kind: k, subject: k.SubjectOf(&obj), version: gvk.Version, updateVerb: "patch", next: func(_ context.Context, current kind.Object) (kind.Object, error) {
 		if err := s.API.Screen(gvk, obj.GetName(), applied); err != nil {
 			return nil, err
 		}
@@ -71,17 +73,11 @@ func merged(k *kind.Kind, manifest []byte, current kind.Object) (kind.Object, er
 	if current == nil {
 		return decodeStrictly(k, manifest)
 	}
-	live, liveErr := k.Encode(current)
-	structure, structureErr := strategicpatch.NewPatchMetaFromStruct(k.New())
-	if err := errors.Join(liveErr, structureErr); err != nil {
-		return nil, err
-	}
-	last := []byte(current.GetAnnotations()[corev1.LastAppliedConfigAnnotation])
-	patch, err := strategicpatch.CreateThreeWayMergePatch(last, manifest, live, structure, true)
+	live, err := k.Encode(current)
 	if err != nil {
 		return nil, err
 	}
-	patched, err := strategicpatch.StrategicMergePatchUsingLookupPatchMeta(live, patch, structure)
+	patched, err := patch(k, []byte(current.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), manifest, live)
 	if err != nil {
 		return nil, err
 	}
@@ -90,6 +86,26 @@ func merged(k *kind.Kind, manifest []byte, current kind.Object) (kind.Object, er
 		return nil, errors.New("it has been modified since the manifest's metadata.resourceVersion")
 	}
 	return next, err
+}
+
+// patch changes live as a manifest differs from it, and from the one that was applied last.
+func patch(k *kind.Kind, last, manifest, live []byte) ([]byte, error) {
+	if k.Custom { // which has no Go type to say how its lists merge
+		changes, err := jsonmergepatch.CreateThreeWayJSONMergePatch(last, manifest, live)
+		if err != nil {
+			return nil, err
+		}
+		return jsonpatch.MergePatch(live, changes)
+	}
+	structure, err := strategicpatch.NewPatchMetaFromStruct(k.New())
+	if err != nil {
+		return nil, err
+	}
+	changes, err := strategicpatch.CreateThreeWayMergePatch(last, manifest, live, structure, true)
+	if err != nil {
+		return nil, err
+	}
+	return strategicpatch.StrategicMergePatchUsingLookupPatchMeta(live, changes, structure)
 }
 
 func decodeStrictly(k *kind.Kind, encoded []byte) (kind.Object, error) {

@@ -25,6 +25,7 @@ func (d *deputy) revive(ctx context.Context, catalog *kind.Catalog, objects []pa
 	for n, past := range objects {
 		writes[n], err = d.put(ctx, intent{
 			kind: past.kind, subject: past.subject(), updateVerb: "update",
+			version: past.GetObjectKind().GroupVersionKind().Version, lenient: true,
 			next: func(ctx context.Context, current kind.Object) (kind.Object, error) {
 				return revival{d.store.View(), catalog, func(text string) { warning.AddWarning(ctx, "", text) }}.of(past, current)
 			},

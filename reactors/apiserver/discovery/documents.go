@@ -1,6 +1,7 @@
 package discovery
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -75,6 +76,7 @@ func describe(r resources.Resource) metav1.APIResource {
 	}
 	if r.IsCollection() {
 		described.ShortNames, described.Categories = r.Stored.ShortNames, r.Stored.Categories
+		described.SingularName = cmp.Or(r.Stored.Singular, described.SingularName)
 	}
 	return described
 }

@@ -1,5 +1,5 @@
 // Package openapi serves the API's schemas, by which kubectl and helm validate, merge and explain manifests.
-// They are generated ahead of time and embedded gzipped, so they cost no memory and no time at start.
+// Those of built-in kinds are generated ahead of time and embedded gzipped, so they cost no memory and no time at start.
 package openapi
 
 //go:generate go run ./generate documents
@@ -29,7 +29,7 @@ const (
 )
 
 // Routes gives a handler for each path under /openapi.
-func Routes() (map[string]http.Handler, error) {
+func Routes(custom Custom) (map[string]http.Handler, error) {
 	files := map[string]document{}
 	err := fs.WalkDir(documents, "documents", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -41,6 +41,7 @@ func Routes() (map[string]http.Handler, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the OpenAPI documents: %w", err)
 	}
+	custom.addTo(files)
 
 	routes := map[string]http.Handler{"/openapi/v2": v2(files["v2.json"], files["v2.pb"])}
 	index := map[string]map[string]string{}
@@ -67,12 +68,16 @@ func v2(asJSON, asProtobuf document) http.Handler {
 	})
 }
 
-// document is one embedded file.
-type document struct{ path, hash, mediaType string }
+// document is kept gzipped.
+type document struct {
+	hash, mediaType string
+	compressed      func() ([]byte, error)
+}
 
 func load(path string) (document, error) {
-	compressed, err := documents.ReadFile(path)
-	d := document{path: path, hash: fmt.Sprintf("%X", sha256.Sum256(compressed)), mediaType: jsonType}
+	read := func() ([]byte, error) { return documents.ReadFile(path) }
+	compressed, err := read()
+	d := document{compressed: read, hash: fmt.Sprintf("%X", sha256.Sum256(compressed)), mediaType: jsonType}
 	if strings.HasSuffix(path, ".pb.gz") {
 		d.mediaType = protobufType
 	}
@@ -90,27 +95,33 @@ func (d document) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusNotModified)
 		return
 	}
-	header.Set("Content-Type", d.mediaType)
-	compress := strings.Contains(r.Header.Get("Accept-Encoding"), "gzip")
+	read, compress := d.plain, strings.Contains(r.Header.Get("Accept-Encoding"), "gzip")
 	if compress {
+		read = d.compressed
+	}
+	content, err := read()
+	if err != nil {
+		header.Del("ETag")
+		header.Set("Cache-Control", "no-store")
+		responsewriters.InternalError(w, r, err)
+		return
+	}
+	if header.Set("Content-Type", d.mediaType); compress {
 		header.Set("Content-Encoding", "gzip")
 	}
-	if err := d.write(w, compress); err != nil {
-		slog.DebugContext(r.Context(), "an OpenAPI document was not sent in full", "path", d.path, "error", err)
+	if _, err := w.Write(content); err != nil {
+		slog.DebugContext(r.Context(), "an OpenAPI document was not sent in full", "path", r.URL.Path, "error", err)
 	}
 }
 
-func (d document) write(w io.Writer, compressed bool) error {
-	data, err := documents.ReadFile(d.path)
+func (d document) plain() ([]byte, error) {
+	compressed, err := d.compressed()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var content io.Reader = bytes.NewReader(data)
-	if !compressed {
-		if content, err = gzip.NewReader(content); err != nil {
-			return err
-		}
+	content, err := gzip.NewReader(bytes.NewReader(compressed))
+	if err != nil {
+		return nil, err
 	}
-	_, err = io.Copy(w, content)
-	return err
+	return io.ReadAll(content)
 }

@@ -27,6 +27,7 @@ import (
 
 	"wake/reactors/apiserver/scheme"
 	"wake/reactors/apiserver/store"
+	"wake/schemas/apiextensions"
 	"wake/schemas/core"
 	"wake/schemas/kind"
 )
@@ -123,8 +124,11 @@ func (c *Collection) Update(ctx context.Context, name string, info rest.UpdatedO
 // Delete implements rest.GracefulDeleter.
 func (c *Collection) Delete(ctx context.Context, name string, validate rest.ValidateObjectFunc, options *metav1.DeleteOptions) (out runtime.Object, gone bool, err error) {
 	remove := c.Store.Delete
-	if c.kind == core.Namespaces.Kind {
+	switch c.kind {
+	case core.Namespaces.Kind:
 		remove = c.deleteNamespace
+	case apiextensions.CustomResourceDefinitions.Kind:
+		remove = c.deleteDefinition
 	}
 	err = c.atomically(ctx, func(ctx context.Context) (err error) {
 		out, gone, err = remove(ctx, name, validate, options.DeepCopy())

@@ -88,7 +88,7 @@ func Prefix(gv schema.GroupVersion) string {
 func Served(catalog *kind.Catalog) []Resource {
 	var all, aliases []Resource
 	for _, k := range catalog.All() {
-		main := collection(k)
+		main := Collection(k)
 		all = append(append(all, main), subresources(main)...)
 		switch k {
 		case core.Pods.Kind:
@@ -104,7 +104,8 @@ func Served(catalog *kind.Catalog) []Resource {
 	return slices.Concat(all, aliases, reviews())
 }
 
-func collection(k *kind.Kind) Resource {
+// Collection is the resource of a whole kind.
+func Collection(k *kind.Kind) Resource {
 	verbs := []string{Create, Delete, DeleteCollection, Get, List, Patch, Update, Watch}
 	if k == core.Namespaces.Kind {
 		verbs = slices.DeleteFunc(verbs, func(verb string) bool { return verb == DeleteCollection })

@@ -3,6 +3,7 @@ package scheme
 import (
 	"sync"
 
+	extensions "k8s.io/apiextensions-apiserver/pkg/client/applyconfiguration"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/client-go/applyconfigurations"
@@ -10,6 +11,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"wake/reactors/apiserver/resources"
+	"wake/schemas/apiextensions"
 )
 
 // FieldManager records who set which field in writes to a resource, and merges server-side applies.
@@ -18,6 +20,9 @@ func (s *Scheme) FieldManager(r resources.Resource) (*managedfields.FieldManager
 	structure := managedfields.NewDeducedTypeConverter()
 	if r.IsCollection() || r.Stored != nil && r.GVK == r.Stored.GVK {
 		structure = s.structure
+	}
+	if r.Stored == apiextensions.CustomResourceDefinitions.Kind { // client-go does not know this one
+		structure = lazyStructure(sync.OnceValue(func() managedfields.TypeConverter { return extensions.NewTypeConverter(s.Scheme) }))
 	}
 	var ignored map[fieldpath.APIVersion]fieldpath.Filter
 	if name := resetField(r); name != "" {

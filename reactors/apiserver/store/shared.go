@@ -19,6 +19,16 @@ type sharedChange struct {
 	before, after func() (*sharedObject, error)
 }
 
+// shared gives the sides of a change as this kind decodes them. The versions of a custom kind each do that their own way.
+func (r *resource) shared(change *projections.Change) *sharedChange {
+	if !r.kind.Custom {
+		return change.Shared(func() any { return r.share(change) }).(*sharedChange)
+	}
+	byKind := change.Shared(func() any { return new(sync.Map) }).(*sync.Map)
+	sides, _ := byKind.LoadOrStore(r.kind, r.share(change))
+	return sides.(*sharedChange)
+}
+
 func (r *resource) share(change *projections.Change) *sharedChange {
 	decode := func(record *projections.Record) (*sharedObject, error) {
 		// The result is shared, so it must not fail because the watcher that asked first has gone.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"math"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -47,6 +48,14 @@ func (r *resource) Watch(ctx context.Context, key string, opts storage.ListOptio
 	return w, nil
 }
 
+type watchEndKey struct{}
+
+// EndWatchesOn makes the watches in the returned context end once a channel is closed, but not before they have sent
+// all that had happened by then.
+func EndWatchesOn(ctx context.Context, end <-chan struct{}) context.Context {
+	return context.WithValue(ctx, watchEndKey{}, end)
+}
+
 // watcher pulls changes from the projection as fast as its client takes them. It holds nothing but its place.
 type watcher struct {
 	*resource
@@ -74,6 +83,9 @@ func (w *watcher) run(ctx context.Context) {
 	}
 	if err == nil {
 		err = w.follow(ctx)
+	}
+	if err == nil {
+		return
 	}
 	status := apierrors.NewInternalError(err)
 	if projections.IsTrimmed(err) {
@@ -112,6 +124,8 @@ func (w *watcher) follow(ctx context.Context) error {
 	if w.predicate.AllowWatchBookmarks {
 		ticks = time.Tick(w.BookmarkEvery)
 	}
+	end, _ := ctx.Value(watchEndKey{}).(<-chan struct{})
+	last := event.Seq(math.MaxUint64)
 	for bookmarkDue := false; ctx.Err() == nil; {
 		changes, through, more, err := w.projection.Changes(w.kind.Resource(), w.after)
 		if err != nil {
@@ -133,7 +147,12 @@ func (w *watcher) follow(ctx context.Context) error {
 				return err
 			}
 		}
+		if w.after >= last {
+			return nil
+		}
 		select {
+		case <-end:
+			end, last, bookmarkDue = nil, w.head(ctx), false
 		case <-more:
 			bookmarkDue = false
 		case <-ticks:
@@ -146,7 +165,7 @@ func (w *watcher) follow(ctx context.Context) error {
 
 // relay sends a change as this watcher sees it: an object that starts or stops matching is added or deleted.
 func (w *watcher) relay(ctx context.Context, change *projections.Change) error {
-	shared := change.Shared(func() any { return w.share(change) }).(*sharedChange)
+	shared := w.shared(change)
 	matched, matches := change.Previous != 0, !change.Deleted
 	if !w.predicate.Empty() {
 		var err error

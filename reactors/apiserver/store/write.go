@@ -110,6 +110,9 @@ func (r *resource) put(ctx context.Context, tx *transaction, s event.Subject, ob
 	if err != nil {
 		return err
 	}
+	if tooDeep(encoded) {
+		return apierrors.NewBadRequest(fmt.Sprintf("%s cannot be stored: it nests more than %d levels deep", s, maxDepth))
+	}
 	// Decoding gives the caller what a later read will, and proves that every follower can decode the event.
 	if obj, err = r.kind.Decode(encoded); err != nil {
 		return apierrors.NewBadRequest(fmt.Sprintf("%s cannot be stored: %v", s, err))

@@ -42,6 +42,8 @@ func (d *document) schema(t reflect.Type) object {
 		return object{"type": "boolean"}
 	case reflect.Int32, reflect.Int64:
 		return object{"type": "integer", "format": t.Kind().String()}
+	case reflect.Float64:
+		return object{"type": "number", "format": "double"}
 	case reflect.String:
 		if values := d.source.enum(t); d.v3 && len(values) > 0 {
 			return object{"type": "string", "enum": values}
@@ -74,6 +76,9 @@ func (d *document) define(t reflect.Type) object {
 		return compact(object{"oneOf": choices, "format": value.(scalar).OpenAPISchemaFormat()})
 	}
 	if s, ok := value.(scalar); ok {
+		if len(s.OpenAPISchemaType()) == 0 { // it may be any JSON
+			return object{"description": "Any value."}
+		}
 		return compact(object{"type": s.OpenAPISchemaType()[0], "format": s.OpenAPISchemaFormat()})
 	}
 	definition := object{"type": "object", "description": descriptions(t)[""]}

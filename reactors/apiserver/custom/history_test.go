@@ -1,0 +1,121 @@
+package custom_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"k8s.io/cli-runtime/pkg/resource"
+
+	"wake/ops/client"
+	"wake/schemas/event"
+	"wake/schemas/report"
+)
+
+func (c cluster) verify() *report.Verification {
+	c.t.Helper()
+	result := must(c.Client("", "").Verify(c.t.Context(), nil, func(_, _ event.Seq) {}))
+	if result.Problem != "" {
+		c.t.Fatalf("verification failed: %+v", result)
+	}
+	return result
+}
+
+func (c cluster) log(target string) (lines string) {
+	must(0, c.Client("", "").Log(c.t.Context(), client.LogQuery{Target: target, Tail: -1}, func(line []byte) error {
+		lines += string(line)
+		return nil
+	}))
+	return lines
+}
+
+func TestThePastAndItsDiscoveryOutliveTheDefinition(t *testing.T) {
+	c, ctx := up(t), t.Context()
+	c.create(backups, backup("name: nightly", "source: db, keep: 2")).ok()
+	c.edit(definition, "[{op: add, path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/mode, value: {type: string, default: full}}]").ok()
+	then := c.Head()
+	c.delete(definition).ok()
+	c.awaitGone(definition)
+
+	c.get("/apis/example.com/v1").refused("could not find")
+	c.get("/at/"+then+"/apis/example.com/v1").has("resources", "kind:Backup")
+	c.get("/at/"+then+"/openapi/v3/apis/example.com/v1").has("components", "How many copies to keep.")
+	c.get("/at/"+then+nightly).is("spec", "{keep:2,source:db}")
+	c.do(c.request("GET", "/at/"+then+backups).SetHeader("Accept", asTable)).has("rows", "cells:[nightly,2,null]")
+	c.get("/at/2" + backups).refused("could not find")
+
+	const target = "backups.example.com/nightly"
+	admin := c.Client("", "")
+	contains(t, c.log(target), "wake.BackupCreated", "wake.BackupDeleted")
+	contains(t, must(admin.Why(ctx, target, 0)).Chain[0].Event.Type, "CustomResourceDefinitionDeletionRequested")
+	contains(t, fmt.Sprintf("%+v", must(admin.Blame(ctx, target))), "spec.keep")
+	var differences string
+	must(0, admin.Diff(ctx, client.DiffQuery{From: then}, func(d report.Difference) error {
+		differences += fmt.Sprintf("%+v", d)
+		return nil
+	}))
+	contains(t, differences, "nightly")
+	must(0, admin.CheckLog(ctx, "", func(v report.Verdict) error {
+		if !v.Same {
+			t.Errorf("a decision does not repeat: %+v", v)
+		}
+		return nil
+	}))
+	c.verify()
+
+	restore := func(target string) string {
+		return fmt.Sprintf("%+v", must(admin.Restore(ctx, client.RestoreQuery{Target: target, To: then})))
+	}
+	contains(t, restore(target), "no CustomResourceDefinition serves")
+	contains(t, restore("namespace/default"), "its definition is gone")
+	restore("crd/backups.example.com")
+	c.awaitServed()
+	restore("namespace/default")
+	c.merge(nightly, "spec: {keep: 3}").ok()
+	restore(target)
+	c.get(nightly).is("spec.keep", "2")
+}
+
+func TestCustomObjectsSurviveATrimAndARebuild(t *testing.T) {
+	c := up(t)
+	owner := c.create(backups, backup("name: nightly", "source: db"))
+	c.create(configMaps, "metadata: {name: made, "+ownedBy(owner)+"}").ok()
+	head := must(event.ParseSeq(c.Head()))
+	c.Stop()
+	c.Options.Retention = "1s"
+	c.Start()
+	c.Until("a trim", func() bool { return c.verify().First > head })
+	c.Stop()
+	c.Options.Retention = ""
+	must(0, os.RemoveAll(filepath.Join(c.Options.DataDir, "projections")))
+	c.Start()
+	c.get(nightly).is("metadata.uid", owner.at("metadata.uid"))
+	c.delete(nightly).ok()
+	c.awaitGone(configMaps + "/made")
+	c.verify()
+}
+
+func TestAPlanGoesByTheDefinitionOnItsFork(t *testing.T) {
+	c := up(t)
+	c.convertByWebhook()
+	c.create(backups, backup("name: nightly", "source: db")).ok()
+	plan := func(manifests string) (writes string) {
+		path := filepath.Join(t.TempDir(), "manifests.yaml")
+		must(0, os.WriteFile(path, []byte("---\n"+manifests), 0o600))
+		for _, w := range must(c.Client("", "").Plan(t.Context(), &resource.FilenameOptions{Filenames: []string{path}})).Writes {
+			writes += fmt.Sprint(w.Action, " ", w.Subject.Name, " ", w.Error, w.Changes)
+		}
+		return writes
+	}
+	head := c.Head()
+	contains(t, plan(betaNightly), "update nightly", "spec.keep")
+	contains(t, plan(backup("name: nightly", "source: cache")), "the source is fixed")
+	contains(t, plan(backup("name: weekly", "source: db, mode: full")), `unknown field "spec.mode"`)
+	looser := `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: backups.example.com}, spec: {versions: [
+  {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
+	contains(t, plan(looser+"\n---\n"+backup("name: weekly", "mode: full")), "create weekly")
+	if c.Head() != head {
+		t.Error("a plan appended an event")
+	}
+}

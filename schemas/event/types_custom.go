@@ -1,0 +1,8 @@
+package event
+
+// Types of a CustomResourceDefinition's life.
+const (
+	DefinitionEstablished = "DefinitionEstablished"
+	NamesAccepted         = "NamesAccepted"
+	NamesConflicted       = "NamesConflicted"
+)
