@@ -92,6 +92,8 @@ type Tombstone struct {
 	Subject    event.Subject `json:"subject"`
 	UID        types.UID     `json:"uid"`
 	Controller types.UID     `json:"controller,omitempty"`
+	// Node is the one that it belonged to, if any.
+	Node string `json:"node,omitempty"`
 	// Marks are the object's last. Deleting is 0 if it went in one step.
 	Marks   Marks     `json:"marks"`
 	Deleted event.Seq `json:"deleted"`

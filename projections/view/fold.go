@@ -51,7 +51,7 @@ func Decode(k *kind.Kind, stored []byte) (kind.Object, error) {
 
 // NewTombstone is what remains of an entry that event seq deleted.
 func NewTombstone(last *Any, seq event.Seq) *Tombstone {
-	t := &Tombstone{Subject: last.Subject, UID: last.Object.GetUID(), Marks: last.Marks, Deleted: seq}
+	t := &Tombstone{Subject: last.Subject, UID: last.Object.GetUID(), Node: last.Kind.Node(last.Object), Marks: last.Marks, Deleted: seq}
 	if controller := metav1.GetControllerOfNoCopy(last.Object); controller != nil {
 		t.Controller = controller.UID
 	}

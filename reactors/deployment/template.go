@@ -1,22 +1,17 @@
 package deployment
 
 import (
-	"encoding/json"
-	"fmt"
-	"hash/fnv"
 	"maps"
-	"strconv"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
+	"wake/reactors/revision"
 	"wake/schemas/apps"
 )
 
@@ -46,15 +41,8 @@ func withoutHash(template corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
 	return &template
 }
 
-// nameAndHash follow from the template's JSON, which stays the same when the API gains a field.
 func (p *plan) nameAndHash() (name, hash string) {
-	digest := fnv.New32a()
-	if err := json.NewEncoder(digest).Encode([]any{&p.Object.Spec.Template, p.collisions}); err != nil {
-		panic(fmt.Sprintf("the template of %s came from JSON but does not encode: %v", p.Subject, err))
-	}
-	hash = rand.SafeEncodeString(strconv.FormatUint(uint64(digest.Sum32()), 10))
-	room := validation.DNS1123SubdomainMaxLength - len("-"+hash)
-	return strings.TrimRight(p.Object.Name[:min(len(p.Object.Name), room)], ".") + "-" + hash, hash
+	return revision.NameAndHash(p.Object.Name, &p.Object.Spec.Template, p.collisions, validation.DNS1123SubdomainMaxLength)
 }
 
 // newSet drafts an empty ReplicaSet for the template. If its name is taken, it counts a collision, which gives another.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"wake/projections/view"
+	"wake/reactors/replica"
 	"wake/schemas/core"
 	"wake/schemas/event"
 )
@@ -35,7 +36,7 @@ func (s *set) unanswered() []departure {
 	answered := map[event.Seq]bool{}
 	for _, p := range s.Members {
 		answered[p.Marks.Origin] = true
-		if !isActive(p.Object) {
+		if !replica.Active(p.Object) {
 			all = append(all, departureOf(p))
 		}
 	}
@@ -71,7 +72,7 @@ func (s *set) strays() []pod {
 		return nil
 	}
 	var strays []pod
-	prefix := s.podPrefix()
+	prefix := s.owner.Prefix()
 	for p := range view.List(s.in.View, core.Pods, s.Object.Namespace) {
 		if p.Object.GenerateName != prefix || p.Marks.Labels == p.Marks.Created {
 			continue

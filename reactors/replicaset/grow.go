@@ -1,15 +1,11 @@
 package replicaset
 
 import (
-	"math/rand/v2"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"wake/reactors/loop"
-	"wake/schemas/core"
 )
 
 // grow makes the next batch of missing pods: first those that replace another, then those that the scale asks for.
@@ -17,10 +13,8 @@ import (
 func (s *set) grow(missing int) []loop.Change {
 	lost := s.losses(missing)
 	batch := make([]loop.Change, min(missing, max(len(s.active)+1, len(lost)), loop.MaxChanges))
-	random, taken := s.in.Rand(), map[string]bool{}
 	for i := range batch {
-		p := s.newPod(random, taken)
-		create := loop.Create(core.Pods, p).Noticing(s.notice("SuccessfulCreate", "Created pod: "+p.Name))
+		create := s.owner.Create(s.owner.NewPod(&s.Object.Spec.Template))
 		if i < len(lost) {
 			batch[i] = create.CausedBy(lost[i].seq).Because("replaces %s, which %s", lost[i].pod, lost[i].how)
 		} else {
@@ -51,32 +45,4 @@ func (s *set) holdUntil() time.Time {
 		return time.Time{}
 	}
 	return last.Add(time.Second << min(rounds-2, longestWait))
-}
-
-// newPod makes a pod from the template, with a name that is neither in use nor taken by this batch.
-func (s *set) newPod(random *rand.Rand, taken map[string]bool) *corev1.Pod {
-	template := s.Object.Spec.Template.DeepCopy()
-	p := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace:       s.Object.Namespace,
-			GenerateName:    s.podPrefix(),
-			Labels:          template.Labels,
-			Annotations:     template.Annotations,
-			Finalizers:      template.Finalizers,
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(s.Object, s.Kind.GVK)},
-		},
-		Spec: template.Spec,
-	}
-	for p.Name == "" || taken[p.Name] || s.in.View.Lookup(core.Pods.SubjectOf(p)) != nil {
-		p.Name = loop.GenerateName(random, p.GenerateName)
-	}
-	taken[p.Name] = true
-	return p
-}
-
-func (s *set) podPrefix() string {
-	if len(s.Object.Name) == validation.DNS1123SubdomainMaxLength {
-		return s.Object.Name
-	}
-	return s.Object.Name + "-"
 }

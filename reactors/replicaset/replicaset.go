@@ -2,7 +2,8 @@
 //
 // It is the reactor to read first. This file has the two halves of any reactor: keys, which says whom a change
 // concerns, and decide, which compares what is with what should be. grow.go and shrink.go make and delete pods,
-// departures.go finds whom a new pod replaces, and status.go reports the result.
+// departures.go finds whom a new pod replaces, and status.go reports the result. What it shares with
+// StatefulSets and DaemonSets is in package replica.
 package replicaset
 
 import (
@@ -15,9 +16,9 @@ import (
 	"wake/projections/view"
 	"wake/reactors/loop"
 	"wake/reactors/ownership"
+	"wake/reactors/replica"
 	"wake/schemas/apps"
 	"wake/schemas/core"
-	"wake/schemas/event"
 )
 
 // New makes the reactor. Its keys are ReplicaSets.
@@ -30,48 +31,21 @@ var Pods = ownership.Relation[*appsv1.ReplicaSet, *corev1.Pod]{
 	Owners:    apps.ReplicaSets,
 	Children:  core.Pods,
 	Selector:  func(rs *appsv1.ReplicaSet) *metav1.LabelSelector { return rs.Spec.Selector },
-	Adoptable: isActive,
+	Adoptable: replica.Active,
 }
 
 func keys(v *view.View, c view.Change) []loop.Key {
-	switch c.Kind {
-	case apps.ReplicaSets.Kind:
-		return []loop.Key{c.Subject}
-	case core.Pods.Kind:
-		if c.Old == nil || c.New == nil || standing(c.Old) != standing(c.New) {
-			return Pods.Keys(v, c)
-		}
-	case core.ServiceAccounts.Kind:
-		if c.Old == nil {
-			return refusedIn(v, c.Subject.Namespace)
-		}
-	}
-	return nil
+	return replica.Keys(Pods, v, c)
 }
 
-// standing changes whenever a pod does in a way that matters to a ReplicaSet.
-func standing(pod *view.Any) event.Seq {
-	return max(pod.Marks.Ready, pod.Marks.Labels, pod.Marks.Owners, pod.Marks.Deleting)
-}
-
-// refusedIn names the sets that were refused a pod, which a new ServiceAccount may spare the rest of their back-off.
-func refusedIn(v *view.View, namespace string) []loop.Key {
-	var refused []loop.Key
-	for rs := range view.List(v, apps.ReplicaSets, namespace) {
-		if _, ok := rs.LastNote(failedCreate); ok {
-			refused = append(refused, rs.Subject)
-		}
-	}
-	return refused
-}
-
-type pod = view.Entry[*corev1.Pod]
+type pod = replica.Pod
 
 // set is one ReplicaSet and its pods, as one decision sees them.
 type set struct {
 	view.Entry[*appsv1.ReplicaSet]
 	ownership.Family[*corev1.Pod]
-	in loop.Input
+	in    loop.Input
+	owner *replica.Owner
 	// active are the members that count as replicas.
 	active []pod
 }
@@ -81,14 +55,14 @@ func decide(in loop.Input) loop.Decision {
 	if !ok {
 		return loop.Decision{}
 	}
-	s := &set{Entry: rs, Family: Pods.Family(in.View, rs), in: in}
+	s := &set{Entry: rs, Family: Pods.Family(in.View, rs), in: in, owner: replica.OwnerOf(in, rs, rs.Object.Spec.MinReadySeconds)}
 	for _, p := range s.Members {
-		if isActive(p.Object) {
+		if replica.Active(p.Object) {
 			s.active = append(s.active, p)
 		}
 	}
 	work := slices.Concat(s.Releases, s.podChanges())
-	d := loop.Decision{Guards: []loop.Guard{{Subject: rs.Subject, Version: rs.Version}}, WakeAt: s.nextAvailable()}
+	d := loop.Decision{Guards: []loop.Guard{{Subject: rs.Subject, Version: rs.Version}}, WakeAt: s.owner.NextAvailable(s.active)}
 	if until := s.holdUntil(); until.After(in.Now) {
 		d.WakeBy(until)
 	}
@@ -116,15 +90,8 @@ func (s *set) podChanges() []loop.Change {
 
 // missing is how many pods the set should make or, if negative, delete. One that is on its way out does neither.
 func (s *set) missing() int {
-	namespace, ok := view.Get(s.in.View, core.Namespaces, "", s.Subject.Namespace)
-	if s.Marks.Deleting != 0 || (ok && namespace.Marks.Deleting != 0) {
+	if s.owner.Leaving() {
 		return 0
 	}
 	return int(*s.Object.Spec.Replicas) - len(s.active)
-}
-
-func isActive(p *corev1.Pod) bool { return p.DeletionTimestamp == nil && !core.PodFinished(p) }
-
-func (s *set) notice(reason, message string) event.Notice {
-	return event.Notice{Reason: reason, Message: message, Regarding: s.Kind.Reference(s.Object)}
 }

@@ -11,6 +11,7 @@ import (
 
 	"wake/projections/view"
 	"wake/reactors/loop"
+	"wake/reactors/replica"
 	"wake/schemas/apps"
 	"wake/schemas/core"
 )
@@ -27,8 +28,7 @@ func (s *set) shrink(surplus int) []loop.Change {
 	}
 	var batch []loop.Change
 	for _, c := range s.ranked()[:min(surplus, loop.MaxChanges)] {
-		batch = append(batch, loop.Delete(core.Pods.Kind, c.Object).CausedBy(cause).Because("%s", reason).
-			Noticing(s.notice("SuccessfulDelete", "Deleted pod: "+c.Object.Name)))
+		batch = append(batch, s.owner.Delete(c.Object).CausedBy(cause).Because("%s", reason))
 	}
 	return batch
 }
@@ -78,7 +78,7 @@ func (s *set) maturity(p *corev1.Pod) int64 {
 		return 1
 	case !core.PodReady(p):
 		return 3
-	case !s.isAvailable(p):
+	case !s.owner.Available(p):
 		return 4
 	}
 	return 5
@@ -96,7 +96,7 @@ func (s *set) crowding() map[string]int64 {
 	}
 	for sibling := range view.Owned(s.in.View, apps.ReplicaSets, controller.UID) {
 		for p := range view.Owned(s.in.View, core.Pods, sibling.Object.UID) {
-			if isActive(p.Object) {
+			if replica.Active(p.Object) {
 				crowd[p.Object.Spec.NodeName]++
 			}
 		}

@@ -12,6 +12,7 @@ import (
 
 	"wake/projections/view"
 	"wake/reactors/loop"
+	"wake/reactors/replica"
 	"wake/schemas/apps"
 	"wake/schemas/core"
 	"wake/schemas/event"
@@ -19,7 +20,7 @@ import (
 
 // The types of the notes that the loop leaves when a pod's creation or deletion is refused.
 const (
-	failedCreate = "Failed" + string(loop.VerbCreate)
+	failedCreate = replica.FailedCreate
 	failedDelete = "Failed" + string(loop.VerbDelete)
 )
 
@@ -50,7 +51,7 @@ func (s *set) status() appsv1.ReplicaSetStatus {
 		if core.PodReady(p.Object) {
 			status.ReadyReplicas++
 		}
-		if s.isAvailable(p.Object) {
+		if s.owner.Available(p.Object) {
 			status.AvailableReplicas++
 		}
 	}
@@ -68,7 +69,7 @@ func (s *set) statusCause(status *appsv1.ReplicaSetStatus) event.Seq {
 	case status.ReadyReplicas > was.ReadyReplicas:
 		return s.latest(func(p pod) (event.Seq, bool) { return max(p.Marks.Ready, p.Marks.Owners), core.PodReady(p.Object) })
 	case status.AvailableReplicas > was.AvailableReplicas:
-		return s.latest(func(p pod) (event.Seq, bool) { return p.Marks.Ready, s.isAvailable(p.Object) })
+		return s.latest(func(p pod) (event.Seq, bool) { return p.Marks.Ready, s.owner.Available(p.Object) })
 	case status.Replicas < was.Replicas:
 		if departures := s.unanswered(); len(departures) > 0 {
 			return departures[0].seq
@@ -134,25 +135,4 @@ func (s *set) conditions() []appsv1.ReplicaSetCondition {
 	}
 	failure.Message = note.Reason
 	return append(conditions, failure)
-}
-
-// availableAt is when a ready pod has been so for minReadySeconds.
-func (s *set) availableAt(p *corev1.Pod) time.Time {
-	since := core.PodCondition(&p.Status, corev1.PodReady).LastTransitionTime
-	return since.Add(time.Duration(s.Object.Spec.MinReadySeconds) * time.Second)
-}
-
-func (s *set) isAvailable(p *corev1.Pod) bool {
-	return core.PodReady(p) && (s.Object.Spec.MinReadySeconds == 0 || !s.availableAt(p).After(s.in.Now))
-}
-
-// nextAvailable is when time alone next changes the status, or zero.
-func (s *set) nextAvailable() time.Time {
-	var wake loop.Decision
-	for _, p := range s.active {
-		if core.PodReady(p.Object) && !s.isAvailable(p.Object) {
-			wake.WakeBy(s.availableAt(p.Object))
-		}
-	}
-	return wake.WakeAt
 }

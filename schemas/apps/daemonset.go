@@ -66,6 +66,16 @@ func defaultDaemonSet(ds *appsv1.DaemonSet) {
 	podspec.Default(&spec.Template.Spec)
 }
 
+// Surges reports whether a DaemonSet starts a node's new pod beside the old one, and not after it.
+func Surges(ds *appsv1.DaemonSet) bool {
+	strategy := ds.Spec.UpdateStrategy
+	if strategy.Type != appsv1.RollingUpdateDaemonSetStrategyType || strategy.RollingUpdate == nil {
+		return false
+	}
+	surge, err := intstr.GetScaledValueFromIntOrPercent(strategy.RollingUpdate.MaxSurge, 1, true)
+	return err == nil && surge > 0
+}
+
 // TemplateGeneration counts the changes to a DaemonSet's template.
 func TemplateGeneration(ds *appsv1.DaemonSet) int64 {
 	generation, _ := strconv.ParseInt(ds.Annotations[appsv1.DeprecatedTemplateGeneration], 10, 63)
