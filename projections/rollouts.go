@@ -2,13 +2,10 @@ package projections
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"iter"
-	"strconv"
 	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"wake/schemas/apps"
 	"wake/schemas/event"
@@ -28,20 +25,20 @@ func startsOf(s event.Subject, revision uint64) key {
 }
 
 func (f *fold) indexRollouts(ev *event.Event) error {
+	k := apps.RollingKind(ev.Subject.Resource)
 	switch turn := strings.TrimPrefix(ev.Type, event.TypePrefix); {
-	case ev.Subject.Resource != apps.Deployments.Resource():
+	case k == nil:
 	case ev.Data.Op == event.Delete:
 		f.set(turnsOf(ev.Subject).seq(ev.ID), []byte(event.Deleted))
 	case ev.Data.Op == event.Put && turn == event.RolloutCompleted:
 		f.set(turnsOf(ev.Subject).seq(ev.ID), []byte(turn))
 	case ev.Data.Op == event.Put && turn == event.RolloutStarted:
-		var workload metav1.PartialObjectMetadata
-		if err := json.Unmarshal(ev.Data.Object, &workload); err != nil {
+		workload, err := k.Decode(ev.Data.Object)
+		if err != nil {
 			return err
 		}
-		revision, _ := strconv.ParseUint(workload.Annotations[apps.RevisionAnnotation], 10, 63) // 0 is never asked for
 		f.set(turnsOf(ev.Subject).seq(ev.ID), []byte(turn))
-		f.set(startsOf(ev.Subject, revision).seq(ev.ID), []byte(turn))
+		f.set(startsOf(ev.Subject, apps.LatestRevision(workload)).seq(ev.ID), []byte(turn))
 	}
 	return nil
 }

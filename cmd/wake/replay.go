@@ -31,7 +31,7 @@ type replaying struct {
 func replayCommand() *cobra.Command {
 	r := &replaying{}
 	cmd := &cobra.Command{
-		Use:   "replay deployment/NAME",
+		Use:   "replay (deployment|statefulset|daemonset)/NAME",
 		Short: "Show a rollout from its request to its last ready endpoint",
 		Example: `  wake replay deployment/hello                 # the latest rollout, even of a deleted Deployment
   wake replay deployment/hello --list          # every revision, with its author and outcome
@@ -63,7 +63,7 @@ func replayCommand() *cobra.Command {
 	flags.BoolVar(&r.list, "list", false, "list every rollout")
 	flags.Float64Var(&r.pace.Speed, "speed", 0, "play it back, `FACTOR` times as fast as it happened")
 	flags.BoolVar(&r.check, "check", false, "run the reactors again on each decision's recorded input, and exit 1 if any differs")
-	flags.StringVar(&r.since, "since", "", "with --check and no Deployment, check only what came after `WHEN`")
+	flags.StringVar(&r.since, "since", "", "with --check and no workload, check only what came after `WHEN`")
 	cmd.MarkFlagsMutuallyExclusive("list", "revision", "request", "since")
 	cmd.MarkFlagsMutuallyExclusive("list", "check", "speed")
 	return cmd
@@ -72,9 +72,9 @@ func replayCommand() *cobra.Command {
 func (r *replaying) validate(given func(flag string) bool) error {
 	switch whole := r.query.Target == ""; {
 	case whole && (!r.check || given("revision") || given("request")):
-		return errors.New("name a Deployment, as in `wake replay deployment/hello`")
+		return errors.New("name a Deployment, StatefulSet or DaemonSet, as in `wake replay deployment/hello`")
 	case !whole && given("since"):
-		return errors.New("--since is for --check with no Deployment")
+		return errors.New("--since is for --check with no workload")
 	case given("revision") && r.query.Revision < 1:
 		return errors.New("--revision counts from 1")
 	case given("speed") && !(r.pace.Speed > 0):

@@ -7,16 +7,22 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"wake/projections"
+	"wake/schemas/apps"
 	"wake/schemas/event"
 )
 
 // maxCatchUp bounds the events that one scrape reads. After a longer silence, the oldest go uncounted.
 const maxCatchUp = 100_000
 
-// readyKinds names the kind of object that each of these events shows to be ready.
-var readyKinds = map[string]string{
-	event.TypePrefix + event.PodReady:         "Pod",
-	event.TypePrefix + event.RolloutCompleted: "Deployment",
+// readyKind names the kind of object that an event shows to be ready, or gives "".
+func readyKind(stored *projections.Stored) string {
+	switch k := apps.RollingKind(stored.Subject.Resource); {
+	case stored.Type == event.TypePrefix+event.PodReady:
+		return "Pod"
+	case stored.Type == event.TypePrefix+event.RolloutCompleted && k != nil:
+		return k.GVK.Kind
+	}
+	return ""
 }
 
 // readiness reads from the log how long each write took to end in something ready. Both ends have the sequencer's
@@ -34,10 +40,10 @@ func newReadiness(p *projections.Projection) *readiness {
 	r := &readiness{projection: p, started: time.Now(), read: p.Cursor().Seq}
 	r.HistogramVec = prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Name:    "wake_apply_to_ready_seconds",
-		Help:    "Time from a client's write until a pod that it led to is ready, or a Deployment has rolled out.",
+		Help:    "Time from a client's write until a pod that it led to is ready, or a workload has rolled out.",
 		Buckets: prometheus.ExponentialBuckets(0.05, 2, 15),
 	}, []string{"kind"})
-	for _, kind := range readyKinds {
+	for _, kind := range []string{"Pod", "Deployment"} {
 		r.WithLabelValues(kind)
 	}
 	return r
@@ -61,9 +67,9 @@ func (r *readiness) catchUp() error {
 		if err != nil {
 			return err
 		}
-		kind, ready := readyKinds[stored.Type]
+		kind := readyKind(stored)
 		// What is older was counted by an earlier process, or by the other servers.
-		if !ready || stored.Time.Before(r.started) {
+		if kind == "" || stored.Time.Before(r.started) {
 			continue
 		}
 		// A root that has been trimmed away tells no time.

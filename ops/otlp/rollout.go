@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"wake/schemas/core"
 	"wake/schemas/event"
 	"wake/schemas/report"
@@ -14,22 +16,26 @@ import (
 // Rollout gives a span for the whole, one under it for each pod, and under those one for each stage.
 // A step is an event on its pod's span, or else on the whole.
 func Rollout(r *report.Replay) Request {
-	events := map[event.Subject][]spanEvent{}
 	pods := slices.DeleteFunc(slices.Concat(r.NewPods, r.OldPods), func(pod report.RolloutPod) bool { return len(pod.Stages) == 0 })
-	for _, pod := range pods {
-		events[core.Pods.Subject(r.Subject.Namespace, pod.Name)] = nil
+	// A StatefulSet's pod takes the name of the one before, so a name has a line of pods, the first to go first.
+	lines := map[event.Subject][]report.RolloutPod{}
+	for _, pod := range slices.Concat(r.OldPods, r.NewPods) {
+		if subject := core.Pods.Subject(r.Subject.Namespace, pod.Name); len(pod.Stages) > 0 {
+			lines[subject] = append(lines[subject], pod)
+		}
 	}
-	whole := wholeSpan(r)
+	whole, events := wholeSpan(r), map[types.UID][]spanEvent{}
 	for _, step := range r.Steps {
-		if _, ofPod := events[step.Subject]; ofPod {
-			events[step.Subject] = append(events[step.Subject], eventOf(step))
+		line := lines[step.Subject]
+		if i := slices.IndexFunc(line, func(pod report.RolloutPod) bool { return pod.Deleted == 0 || step.Event <= pod.Deleted }); i >= 0 {
+			events[line[i].UID] = append(events[line[i].UID], eventOf(step))
 		} else if !step.Routine {
 			whole.Events = append(whole.Events, eventOf(step))
 		}
 	}
 	spans := []span{whole}
 	for _, pod := range pods {
-		spans = append(spans, podSpans(&whole, pod, events[core.Pods.Subject(r.Subject.Namespace, pod.Name)])...)
+		spans = append(spans, podSpans(&whole, pod, events[pod.UID])...)
 	}
 	plural, _, _ := strings.Cut(r.Subject.Resource, ".")
 	workload := "k8s." + strings.TrimSuffix(plural, "s")

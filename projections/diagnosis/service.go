@@ -15,6 +15,7 @@ import (
 	"wake/schemas/apps"
 	"wake/schemas/core"
 	"wake/schemas/discovery"
+	"wake/schemas/kind"
 	"wake/schemas/report"
 )
 
@@ -66,9 +67,13 @@ func (w *walk) unselective(s service) {
 func (w *walk) unmatched(s service, selector labels.Selector) {
 	f := stuck(s, report.StageSelector)
 	f.Evidence, f.Cause = s.Marks.Spec, fmt.Sprintf("its selector %s matches no pod", selector)
-	for d := range view.List(w.View, apps.Deployments, s.Subject.Namespace) {
-		if selector.Matches(labels.Set(d.Object.Spec.Template.Labels)) && w.readable(d.Subject) {
-			w.visit(untyped(d))
+	var workloads []*view.Any
+	for _, k := range []*kind.Kind{apps.Deployments.Kind, apps.StatefulSets.Kind, apps.DaemonSets.Kind} {
+		workloads = slices.AppendSeq(workloads, w.View.In(k, s.Subject.Namespace))
+	}
+	for _, d := range workloads {
+		if selector.Matches(labels.Set(apps.TemplateOf(d.Object).Labels)) && w.readable(d.Subject) {
+			w.visit(d)
 			f.Stage, f.Next = report.StageNoPods, "the selector is right: see to "+name(d.Facts)
 			f.Cause += fmt.Sprintf(", since %s has none", name(d.Facts))
 			w.add(f)

@@ -17,7 +17,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"wake/projections"
+	"wake/schemas/apps"
 	"wake/schemas/event"
+	"wake/schemas/kind"
 	"wake/schemas/report"
 )
 
@@ -26,17 +28,17 @@ type Workload struct {
 	log     *projections.Projection
 	subject event.Subject
 	head    event.Seq
-	read    func([]byte) (state, error)
+	kind    *kind.Kind
 	mayRead func(event.Subject) bool
 }
 
 // Open starts on a workload that the caller may read. mayRead says what else they may.
 func Open(log *projections.Projection, subject event.Subject, mayRead func(event.Subject) bool) (*Workload, error) {
-	read, ok := kinds[subject.Resource]
-	if !ok {
-		return nil, apierrors.NewBadRequest(subject.Resource + " have no rollouts; name a Deployment")
+	k := apps.RollingKind(subject.Resource)
+	if k == nil {
+		return nil, apierrors.NewBadRequest(subject.Resource + " have no rollouts; name a Deployment, StatefulSet or DaemonSet")
 	}
-	return &Workload{log: log, subject: subject, head: log.Cursor().Seq, read: read, mayRead: mayRead}, nil
+	return &Workload{log: log, subject: subject, head: log.Cursor().Seq, kind: k, mayRead: mayRead}, nil
 }
 
 func (w *Workload) after(seq event.Seq) projections.Query {

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"slices"
-	"strconv"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -21,27 +20,26 @@ type state struct {
 	minReady   time.Duration
 }
 
-// kinds reads a stored workload, by its resource. Such a kind's reactor emits event.RolloutStarted and
-// event.RolloutCompleted, each caused by the change of template, and the projection indexes them.
-var kinds = map[string]func(stored []byte) (state, error){
-	apps.Deployments.Resource(): readDeployment,
-}
-
-func readDeployment(stored []byte) (state, error) {
-	obj, err := apps.Deployments.Decode(stored)
+func (w *Workload) read(stored []byte) (state, error) {
+	obj, err := w.kind.Decode(stored)
 	if err != nil {
 		return state{}, err
 	}
-	d := obj.(*appsv1.Deployment)
-	revision, _ := strconv.ParseUint(d.Annotations[apps.RevisionAnnotation], 10, 63) // 0 until the first start
-	return state{
-		revision: revision, images: imagesOf(&d.Spec.Template), paused: d.Spec.Paused,
-		stalled: slices.ContainsFunc(d.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
+	s := state{revision: apps.LatestRevision(obj), images: imagesOf(apps.TemplateOf(obj)), paused: apps.Held(obj)}
+	var minReadySeconds int32
+	switch obj := obj.(type) {
+	case *appsv1.Deployment:
+		minReadySeconds, s.paused, s.stopsFirst = obj.Spec.MinReadySeconds, obj.Spec.Paused, obj.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
+		s.stalled = slices.ContainsFunc(obj.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
 			return c.Type == appsv1.DeploymentProgressing && c.Status == corev1.ConditionFalse
-		}),
-		stopsFirst: d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType,
-		minReady:   time.Duration(d.Spec.MinReadySeconds) * time.Second,
-	}, nil
+		})
+	case *appsv1.StatefulSet:
+		minReadySeconds, s.stopsFirst = obj.Spec.MinReadySeconds, true
+	case *appsv1.DaemonSet:
+		minReadySeconds, s.stopsFirst = obj.Spec.MinReadySeconds, !apps.Surges(obj)
+	}
+	s.minReady = time.Duration(minReadySeconds) * time.Second
+	return s, nil
 }
 
 func imagesOf(template *corev1.PodTemplateSpec) []string {
