@@ -30,6 +30,7 @@ func Builtin(c Cluster) []admission.Interface {
 		serviceAccounts{admission.NewHandler(admission.Create), c.View},
 		priority{admission.NewHandler(admission.Create, admission.Update, admission.Delete), c.View},
 		defaultTolerations{admission.NewHandler(admission.Create, admission.Update)},
+		claimResize{admission.NewHandler(admission.Update)},
 		newPodSecurity(c.View),
 	}
 }

@@ -13,13 +13,15 @@ import (
 	"wake/schemas/kind"
 )
 
-// What a node may read: its own pods, the ConfigMaps and Secrets that those use, and every object of these kinds.
+// What a node may read: its own pods, the ConfigMaps, Secrets, claims and volumes that those use, and every object of these kinds.
 var (
 	routingKinds = []*kind.Kind{core.Services.Kind, discovery.EndpointSlices.Kind}
 	sharedKinds  = append([]*kind.Kind{core.Nodes.Kind}, routingKinds...)
 )
 
-func isSource(k *kind.Kind) bool { return k == core.ConfigMaps.Kind || k == core.Secrets.Kind }
+func isSource(k *kind.Kind) bool {
+	return k == core.ConfigMaps.Kind || k == core.Secrets.Kind || k == core.PersistentVolumeClaims.Kind
+}
 
 // readable gives the object at a subject, if there is one and the node may read it.
 func readable(v *view.View, node string, s event.Subject) *view.Any {
@@ -29,8 +31,9 @@ func readable(v *view.View, node string, s event.Subject) *view.Any {
 		return nil
 	case entry.Kind == core.Pods.Kind && entry.Kind.Node(entry.Object) == node, isShared(entry.Kind):
 		return entry
-	case isSource(entry.Kind):
-		for user := range users(v, s) {
+	}
+	if source, ok := usedAs(v, entry); ok {
+		for user := range users(v, source) {
 			if user == node {
 				return entry
 			}
@@ -41,7 +44,7 @@ func readable(v *view.View, node string, s event.Subject) *view.Any {
 
 func isShared(k *kind.Kind) bool { return slices.Contains(sharedKinds, k) }
 
-// users yields the node of each pod that reads a ConfigMap or Secret.
+// users yields the node of each pod that uses a ConfigMap, Secret or claim.
 func users(v *view.View, source event.Subject) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for pod := range view.Indexed(v, core.Pods, core.Uses(source)) {
@@ -60,7 +63,7 @@ func everything(v *view.View, node string) (subjects []event.Subject) {
 		}
 	}
 	for pod := range view.OnNode(v, core.Pods, node) {
-		subjects = append(append(subjects, pod.Subject), core.PodSources(pod.Object)...)
+		subjects = append(append(subjects, pod.Subject), needs(v, pod.Object)...)
 	}
 	return subjects
 }
@@ -72,6 +75,7 @@ func affected(v *view.View, c view.Change, touch func(node string, s event.Subje
 			touch(node, c.Subject)
 		}
 	}
+	affectedVolumes(v, c, touch)
 	before, after, isPod := view.Objects(c, core.Pods)
 	if !isPod {
 		return
@@ -84,7 +88,7 @@ func affected(v *view.View, c view.Change, touch func(node string, s event.Subje
 		}
 		touch(pod.Spec.NodeName, c.Subject)
 		if moved {
-			for _, source := range core.PodSources(pod) {
+			for _, source := range needs(v, pod) {
 				touch(pod.Spec.NodeName, source)
 			}
 		}

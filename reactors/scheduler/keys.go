@@ -37,7 +37,7 @@ func matters(c view.Change) bool {
 		return redefined(c) || c.Old.Marks.Ready != c.New.Marks.Ready ||
 			!equality.Semantic.DeepEqual(before.Status.Allocatable, after.Status.Allocatable)
 	}
-	return c.Kind == core.Namespaces.Kind && redefined(c)
+	return (c.Kind == core.Namespaces.Kind && redefined(c)) || storageMatters(c)
 }
 
 func concerns(pod *corev1.Pod) bool { return pod != nil && (waits(pod) || occupies(pod)) }

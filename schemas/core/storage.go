@@ -40,8 +40,8 @@ func Unmatched(class string) string { return "unmatched " + class }
 func Names(other event.Subject) string { return "names " + other.String() }
 
 func volumeIndexes(pv *corev1.PersistentVolume) []string {
-	if ref := pv.Spec.ClaimRef; ref != nil {
-		return []string{Names(event.Subject{Resource: "persistentvolumeclaims", Namespace: ref.Namespace, Name: ref.Name})}
+	if pv.Spec.ClaimRef != nil {
+		return []string{Names(ClaimOf(pv))}
 	}
 	return []string{Unmatched(VolumeClass(pv))}
 }
@@ -61,6 +61,11 @@ func PodClaims(pod *corev1.Pod) (claims []event.Subject) {
 		}
 	}
 	return claims
+}
+
+// ClaimOf names the claim in a volume's claimRef, which must be set.
+func ClaimOf(pv *corev1.PersistentVolume) event.Subject {
+	return event.Subject{Resource: "persistentvolumeclaims", Namespace: pv.Spec.ClaimRef.Namespace, Name: pv.Spec.ClaimRef.Name}
 }
 
 // VolumeClass is a volume's storage class, or "".
