@@ -88,6 +88,8 @@ func (s *Server) storage(r resources.Resource, collection *registry.Collection, 
 		return collection.Scales()
 	case resources.Finalize:
 		return collection.Finalizers()
+	case resources.Ephemeral:
+		return collection.EphemeralContainers()
 	case resources.Binding:
 		return collection.Bindings()
 	case resources.Eviction:

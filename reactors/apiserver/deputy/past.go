@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -37,6 +38,23 @@ func (p pastObject) rank() int {
 		return i
 	}
 	return len(foundations)
+}
+
+// finished reports whether the object is work that had come to its end.
+func (p pastObject) finished() bool {
+	switch work := p.Object.(type) {
+	case *corev1.Pod:
+		return core.PodFinished(work)
+	case *batchv1.Job:
+		return batch.Ending(work) != nil
+	}
+	return false
+}
+
+// isCopy reports whether the object only repeated a Service's EndpointSlices, and so comes back with the Service.
+func (p pastObject) isCopy() bool {
+	e, ok := p.Object.(*corev1.Endpoints)
+	return ok && (core.IsCopiedFromSlices(e) || e.Namespace == metav1.NamespaceDefault && e.Name == "kubernetes")
 }
 
 // lostValues says why a Secret has no values, if it has lost them.

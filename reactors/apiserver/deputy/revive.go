@@ -2,10 +2,12 @@ package deputy
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -63,6 +65,11 @@ func (r revival) of(past pastObject, current kind.Object) (kind.Object, error) {
 	case *corev1.Pod:
 		now, _ := current.(*corev1.Pod)
 		unbind(obj, now)
+		// An ephemeral container can be neither created with a pod nor taken from one.
+		obj.Spec.EphemeralContainers = cmp.Or(now, &corev1.Pod{}).Spec.EphemeralContainers
+	case *batchv1.Job:
+		now, _ := current.(*batchv1.Job)
+		r.reidentify(obj, now)
 	case *corev1.Service:
 		now, _ := current.(*corev1.Service)
 		r.giveUpTaken(obj, now)

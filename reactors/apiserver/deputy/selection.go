@@ -143,14 +143,13 @@ func (s *selection) contents(ctx context.Context, k *kind.Kind, namespace string
 		if err != nil {
 			return err
 		}
-		pod, isPod := past.Object.(*corev1.Pod)
 		switch existed[record.Subject] = true; {
-		case metav1.GetControllerOf(past) != nil, isMadeByWake(record.Subject):
+		case metav1.GetControllerOf(past) != nil, isMadeByWake(record.Subject), past.isCopy():
 		case k.Custom && s.Store.View().CustomKind(k.GVK.GroupKind()) == nil:
 			s.caveat(record.Subject, "its definition is gone, so it is not restored; `wake restore crd/%s` brings that back", k.Resource())
 		case past.GetDeletionTimestamp() != nil:
 			s.caveat(record.Subject, "it was being deleted then, and is not restored")
-		case isPod && core.PodFinished(pod):
+		case past.finished():
 			s.caveat(record.Subject, "it had finished, and is not run again")
 		default:
 			s.choose(past)

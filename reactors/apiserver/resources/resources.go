@@ -34,6 +34,7 @@ const (
 const (
 	Attach      = "attach"
 	Binding     = "binding"
+	Ephemeral   = "ephemeralcontainers"
 	Eviction    = "eviction"
 	Exec        = "exec"
 	Finalize    = "finalize"
@@ -124,6 +125,7 @@ func subresources(parent Resource) []Resource {
 	case core.Pods.Kind:
 		add(Attach, v1.WithKind("PodAttachOptions"), Create, Get)
 		add(Binding, v1.WithKind("Binding"), Create)
+		add(Ephemeral, parent.GVK, Get, Patch, Update)
 		add(Eviction, policyv1.SchemeGroupVersion.WithKind("Eviction"), Create)
 		add(Exec, v1.WithKind("PodExecOptions"), Create, Get)
 		add(Log, parent.GVK, Get)

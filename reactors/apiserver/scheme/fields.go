@@ -38,7 +38,7 @@ func resetField(r resources.Resource) string {
 	switch {
 	case r.Subresource == resources.Status:
 		return "spec"
-	case r.Subresource == resources.Finalize, r.IsCollection() && r.Stored.PrepareStatus != nil:
+	case r.Subresource == resources.Finalize, r.Subresource == resources.Ephemeral, r.IsCollection() && r.Stored.PrepareStatus != nil:
 		return "status"
 	default:
 		return ""
