@@ -13,7 +13,7 @@ import (
 // Unscheduled is the index term of the pods that have no node.
 const Unscheduled = "unscheduled"
 
-// Uses is the index term of the pods that read a ConfigMap or Secret.
+// Uses is the index term of the pods that have a node and use a ConfigMap, Secret or claim.
 func Uses(source event.Subject) string { return "uses " + source.String() }
 
 func podIndexes(pod *corev1.Pod) []string {
@@ -21,13 +21,13 @@ func podIndexes(pod *corev1.Pod) []string {
 		return []string{Unscheduled}
 	}
 	var terms []string
-	for _, source := range PodSources(pod) {
+	for _, source := range append(PodSources(pod), PodClaims(pod)...) {
 		terms = append(terms, Uses(source))
 	}
 	return terms
 }
 
-// PodSources lists, once each, the ConfigMaps and Secrets that a pod reads. They are all that its node may see.
+// PodSources lists, once each, the ConfigMaps and Secrets that a pod reads. Its node may see no others.
 func PodSources(pod *corev1.Pod) []event.Subject {
 	return (&sources{namespace: pod.Namespace, withOptional: true}).of(pod)
 }
