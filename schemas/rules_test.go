@@ -48,7 +48,7 @@ func TestWarningsNameWhatWakeDoesNotActOn(t *testing.T) {
 		{pods, `spec: {securityContext: {seLinuxOptions: {level: a}, appArmorProfile: {type: RuntimeDefault}}}`,
 			[]string{"spec.securityContext.seLinuxOptions", "spec.securityContext.appArmorProfile"}},
 		{pods, `spec: {volumes: [{persistentVolumeClaim: {}}, {image: {}}, {emptyDir: {sizeLimit: 1}}, {secret: {items: [{}, {user: 1}]}}]}`,
-			[]string{"spec.volumes[0].persistentVolumeClaim", "spec.volumes[1].image", "spec.volumes[2].emptyDir.sizeLimit", "spec.volumes[3].secret.items[1].user"}},
+			[]string{"spec.volumes[1].image", "spec.volumes[2].emptyDir.sizeLimit", "spec.volumes[3].secret.items[1].user"}},
 		{pods, `spec: {containers: [{volumeDevices: [{}], resizePolicy: [{}], restartPolicyRules: [{action: a}], restartPolicy: Never}]}`,
 			[]string{first + "volumeDevices", first + "resizePolicy", first + "restartPolicyRules", first + "restartPolicy"}},
 		{pods, `spec: {initContainers: [{restartPolicy: Never}]}`, []string{"spec.initContainers[0].restartPolicy"}},
@@ -65,6 +65,12 @@ func TestWarningsNameWhatWakeDoesNotActOn(t *testing.T) {
 		{core.Secrets.Kind, `type: kubernetes.io/service-account-token`, []string{"type"}},
 		{core.Namespaces.Kind, `metadata: {labels: {pod-security.kubernetes.io/enforce: baseline, pod-security.kubernetes.io/audit: baseline}}`,
 			[]string{"metadata.labels[pod-security.kubernetes.io/audit]"}},
+		{apps.StatefulSets.Kind, `spec: {updateStrategy: {rollingUpdate: {maxUnavailable: 2}}, volumeClaimTemplates: [{spec: {volumeMode: Block}}]}`,
+			[]string{"spec.updateStrategy.rollingUpdate.maxUnavailable", "spec.volumeClaimTemplates[0].spec.volumeMode"}},
+		{core.PersistentVolumes.Kind, `spec: {local: {}}`, nil},
+		{core.PersistentVolumes.Kind, `spec: {nfs: {}, mountOptions: [a], persistentVolumeReclaimPolicy: Delete}`,
+			[]string{"spec.nfs", "spec.mountOptions", "spec.persistentVolumeReclaimPolicy"}},
+		{core.PersistentVolumeClaims.Kind, `spec: {dataSourceRef: {}}`, []string{"spec.dataSource"}},
 		{coordination.Leases.Kind, `spec: {strategy: a}`, []string{"spec.strategy"}},
 	} {
 		var got []string

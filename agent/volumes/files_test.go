@@ -67,7 +67,7 @@ func TestAVolumeThatCannotBeMadeSaysWhy(t *testing.T) {
 		`configMap: {name: here, items: [{key: a, path: a/../../b}]}`:              "must stay inside the volume",
 		`configMap: {name: here, items: [{key: a, path: ./..data}]}`:               "must stay inside the volume",
 		`projected: {sources: [{clusterTrustBundle: {path: ca}}]}`:                 "only configMap, secret",
-		`persistentVolumeClaim: {claimName: data}`:                                 "persistentVolumeClaim volumes are not supported",
+		`nfs: {server: a, path: b}`:                                                "nfs volumes are not supported",
 		`emptyDir: {medium: HugePages}`:                                            `medium "HugePages" is not supported`,
 		`configMap: {name: here, items: [{key: a, path: a}, {key: a, path: a/b}]}`: "directory",
 	} {

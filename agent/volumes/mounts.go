@@ -62,7 +62,8 @@ func (s *Set) mount(pod *corev1.Pod, request corev1.VolumeMount, env []corev1.En
 	if err != nil {
 		return specs.Mount{}, fmt.Errorf("subPath %q: %w", subPath, err)
 	}
-	options, err := mountOptions(request, source, published)
+	claim := volume.PersistentVolumeClaim
+	options, err := mountOptions(request, source, published || (claim != nil && claim.ReadOnly))
 	return specs.Mount{Type: "bind", Source: source, Destination: filepath.Join("/", request.MountPath), Options: options}, err
 }
 
@@ -75,13 +76,17 @@ func (s *Set) root(volume *corev1.Volume) (string, error) {
 		return filepath.EvalSymlinks(s.emptyDir(volume.Name))
 	case volume.HostPath != nil:
 		return filepath.EvalSymlinks(volume.HostPath.Path)
+	case volume.PersistentVolumeClaim != nil && s.made[volume.Name]:
+		return filepath.EvalSymlinks(s.claimed[volume.Name])
+	case volume.PersistentVolumeClaim != nil:
+		return "", errors.New("its claim has yet to lead to a volume")
 	}
 	return "", unsupported(volume)
 }
 
-func mountOptions(request corev1.VolumeMount, source string, published bool) ([]string, error) {
+func mountOptions(request corev1.VolumeMount, source string, readOnly bool) ([]string, error) {
 	options := []string{"rbind", "rprivate", "rw"}
-	if published || request.ReadOnly {
+	if readOnly || request.ReadOnly {
 		options[2] = "ro"
 	}
 	if ptr.Deref(request.RecursiveReadOnly, corev1.RecursiveReadOnlyDisabled) != corev1.RecursiveReadOnlyDisabled {

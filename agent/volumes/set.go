@@ -6,7 +6,7 @@
 //	files/VOLUME/                    a configMap, secret, downwardAPI or projected volume
 //	files/.subpaths/CONTAINER/INDEX  part of one, frozen for a subPath mount
 //	empty/VOLUME/                    an emptyDir; a tmpfs of its own if its medium is Memory
-//	subpaths/CONTAINER/INDEX         part of an emptyDir or hostPath, pinned by a bind mount
+//	subpaths/CONTAINER/INDEX         part of any other volume, pinned by a bind mount
 //
 // The folder is the only record. After a restart of the agent it is adopted as it is found, and after a reboot
 // what was in memory is made again.
@@ -32,13 +32,15 @@ import (
 type Set struct {
 	dir    string
 	tokens *tokenCache
-	// made holds the emptyDir and hostPath volumes that are in place, and so need no further look.
+	// made holds the emptyDir, hostPath and claimed volumes that are in place, and so need no further look.
 	made map[string]bool
+	// claimed holds the paths on the host to which claims have led.
+	claimed map[string]string
 }
 
 // New gives the set that lives in dir, which need not exist yet.
 func New(dir string, tokens Tokens) *Set {
-	return &Set{dir: dir, tokens: newTokenCache(tokens), made: map[string]bool{}}
+	return &Set{dir: dir, tokens: newTokenCache(tokens), made: map[string]bool{}, claimed: map[string]string{}}
 }
 
 // Sync creates or updates every volume that a container mounts, and writes nothing if nothing changed.
@@ -69,6 +71,8 @@ func (s *Set) syncVolume(ctx context.Context, v *view.View, node *corev1.Node, p
 		err = makeEmptyDir(s.emptyDir(volume.Name), node, pod, volume)
 	case volume.HostPath != nil:
 		err = checkHostPath(volume.HostPath)
+	case volume.PersistentVolumeClaim != nil:
+		s.claimed[volume.Name], err = openClaim(v, node, pod, volume.PersistentVolumeClaim)
 	default:
 		err = unsupported(volume)
 	}
@@ -129,5 +133,5 @@ func unsupported(volume *corev1.Volume) error {
 			name, _, _ = strings.Cut(field.Tag.Get("json"), ",")
 		}
 	}
-	return fmt.Errorf("%s volumes are not supported; use configMap, secret, downwardAPI, projected, emptyDir or hostPath", name)
+	return fmt.Errorf("%s volumes are not supported; use configMap, secret, downwardAPI, projected, emptyDir, hostPath or persistentVolumeClaim", name)
 }

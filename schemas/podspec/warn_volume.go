@@ -15,7 +15,7 @@ const (
 
 func warnVolume(f check.Field, v *corev1.VolumeSource) {
 	switch {
-	case v.HostPath != nil:
+	case v.HostPath != nil, v.PersistentVolumeClaim != nil:
 	case v.EmptyDir != nil:
 		warnEmptyDir(f.Child("emptyDir"), v.EmptyDir)
 	case v.ConfigMap != nil:
