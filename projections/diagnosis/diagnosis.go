@@ -67,6 +67,14 @@ func (w *walk) examine(entry *view.Any) {
 		w.cronJob(cronJob{Object: obj, Facts: entry.Facts})
 	case *batchv1.Job:
 		w.job(job{Object: obj, Facts: entry.Facts})
+	case *appsv1.StatefulSet:
+		w.statefulSet(statefulSet{Object: obj, Facts: entry.Facts})
+	case *appsv1.DaemonSet:
+		w.daemonSet(view.Entry[*appsv1.DaemonSet]{Object: obj, Facts: entry.Facts})
+	case *corev1.PersistentVolumeClaim:
+		w.claim(claim{Object: obj, Facts: entry.Facts})
+	case *corev1.PersistentVolume:
+		w.volume(view.Entry[*corev1.PersistentVolume]{Object: obj, Facts: entry.Facts})
 	case *corev1.Pod:
 		w.pod(pod{Object: obj, Facts: entry.Facts})
 	case *corev1.Service:

@@ -69,6 +69,8 @@ func (w *walk) awaited(entry *view.Any, finalizer string) (all []*view.Any, ours
 		return slices.Collect(w.View.Dependents(entry.Object.GetUID())), true
 	case finalizer == batchv1.JobTrackingFinalizer:
 		return nil, true
+	case finalizer == core.ClaimProtection, finalizer == core.VolumeProtection:
+		return nil, true // the finding on the claim or volume names its user
 	case finalizer == string(corev1.FinalizerKubernetes) && entry.Kind == core.Namespaces.Kind:
 		for other := range w.View.All() {
 			if other.Subject.Namespace == entry.Subject.Name && other.Marks.Deleting != 0 {

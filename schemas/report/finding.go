@@ -20,7 +20,7 @@ type Finding struct {
 	// Evidence is the event that shows it, and Since is the earliest that it can have begun.
 	Evidence event.Seq `json:"evidence,omitempty"`
 	Since    time.Time `json:"since,omitzero"`
-	// Source is a ConfigMap or Secret that is to blame, and SourceEvent the change or deletion of it that is.
+	// Source is a ConfigMap, Secret or claim that is to blame, and SourceEvent the change or deletion of it that is.
 	Source      event.Subject `json:"source,omitzero"`
 	SourceEvent *Link         `json:"sourceEvent,omitempty"`
 	// Log is set if the container's last words may tell more.
@@ -59,6 +59,9 @@ const (
 	StageSchedule         Stage = "Schedule"
 	StageBackOff          Stage = "BackOff"
 	StagePending          Stage = "Pending"
+	StageUnbound          Stage = "Unbound"
+	StageLost             Stage = "Lost"
+	StageReleased         Stage = "Released"
 	StageCreating         Stage = "ContainerCreating"
 	StageInitializing     Stage = "Init"
 	StageImagePull        Stage = "ImagePullBackOff"
