@@ -34,7 +34,7 @@ func (c Committer) Commit(ctx context.Context, s loop.Submission) (event.Seq, er
 			store.Guard(ctx, guard)
 		}
 		for i, change := range s.Changes {
-			if err := c.apply(ctx, s, change); err != nil {
+			if err := c.apply(s.Admitting(ctx, i), s, change); err != nil {
 				return c.judge(s, i, err)
 			}
 		}
@@ -58,7 +58,7 @@ func (c Committer) judge(s loop.Submission, index int, err error) error {
 	switch {
 	case stale(c.Store.View(), s), claimed && claim.Since > seen(s):
 		return loop.ErrStale
-	case errors.As(err, new(apierrors.APIStatus)):
+	case errors.As(err, new(apierrors.APIStatus)), errors.Is(err, loop.ErrWouldWait):
 		return &loop.Refusal{Index: index, Err: err}
 	}
 	return err

@@ -31,7 +31,10 @@ type (
 // New makes the reactor.
 func New(sense func(loop.Key) nodelink.Pulse) loop.Reactor {
 	return loop.Sensing(sense, func(pulse nodelink.Pulse) loop.Reactor {
-		return loop.Reactor{Name: "eviction", Version: 1, Keys: keys, Decide: func(in loop.Input) loop.Decision { return decide(in, pulse) }}
+		return loop.Reactor{
+			Name: "eviction", Version: 1, Keys: keys, Independent: true,
+			Decide: func(in loop.Input) loop.Decision { return decide(in, pulse) },
+		}
 	})
 }
 

@@ -10,10 +10,10 @@ import (
 	"log/slog"
 	"net"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"golang.org/x/sync/errgroup"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 
@@ -25,7 +25,7 @@ import (
 )
 
 const (
-	maxRequests = 8192 // in flight, from all nodes
+	maxRequests = 8192 // in flight, from all nodes, besides those that wait for a webhook
 	dialTimeout = 5 * time.Second
 )
 
@@ -73,20 +73,28 @@ func (g *Gateway) Serve(ctx context.Context, committer loop.Committer, tokens To
 		nodelink.Routed:      typed(g.feeds.routed),
 		nodelink.AwaitRouted: typed(g.feeds.awaitRouted),
 	}
-	var answering errgroup.Group
-	answering.SetLimit(maxRequests)
+	var answering sync.WaitGroup
+	defer answering.Wait()
+	places := make(chan struct{}, maxRequests)
 	for {
 		request, err := requests.NextMsgWithContext(ctx)
 		if errors.Is(err, nats.ErrSlowConsumer) {
 			continue // the agents whose requests were dropped ask again
 		} else if err != nil {
-			return errors.Join(err, answering.Wait())
+			return err
 		}
-		answering.Go(func() error {
+		places <- struct{}{}
+		answering.Go(func() {
+			leave := sync.OnceFunc(func() { <-places })
+			defer leave()
+			// Writes that wait for a webhook must not keep out the heartbeats behind them.
+			ctx := loop.WithWaiter(ctx, func(ctx context.Context, call func(context.Context) error) error {
+				leave()
+				return call(ctx)
+			})
 			if err := g.answer(ctx, handlers, request); err != nil && ctx.Err() == nil {
 				slog.Warn("cannot answer an agent", "subject", request.Subject, "error", err)
 			}
-			return nil
 		})
 	}
 }

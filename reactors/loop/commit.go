@@ -18,6 +18,8 @@ type Submission struct {
 	Record  *event.Decision
 	Changes []Change
 	Guards  []Guard
+
+	prompt func(index int) bool // which changes may not wait for a webhook; nil for none
 }
 
 // Committer admits a submission and appends it atomically.

@@ -27,6 +27,13 @@ func (r Reactor) React(ctx context.Context, in Input, committer Committer) (Outc
 		return Outcome{WakeAt: d.WakeAt}, nil
 	}
 	record, err := r.Record(in, d)
+	if err != nil {
+		return Outcome{}, err
+	}
+	return r.submit(ctx, in, d, record, committer)
+}
+
+func (r Reactor) submit(ctx context.Context, in Input, d Decision, record *event.Decision, committer Committer) (_ Outcome, err error) {
 	for err == nil {
 		var last event.Seq
 		if last, err = committer.Commit(ctx, Submission{Actor: "wake:" + r.Name, Record: record, Changes: d.Changes, Guards: d.Guards}); err == nil {

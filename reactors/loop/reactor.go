@@ -32,6 +32,9 @@ type Reactor struct {
 	Initial []Key
 	// Decide compares what is with what should be. It returns no change once they agree.
 	Decide func(in Input) Decision
+	// Independent says that its changes to one object hold good without those to another, and that it creates nothing.
+	// A change that waits for a webhook then holds up neither the rest of its decision nor the key's next decisions.
+	Independent bool
 
 	settings *settings         // nil unless Configure made it
 	sense    func(Key) Reactor // nil unless Sensing did
@@ -55,6 +58,7 @@ func (in Input) Rand() *rand.Rand {
 // Its changes are admitted in order and committed together. If one is refused, those before it are still committed,
 // the rest are dropped, and a note of type Failed<Verb> (FailedCreate) goes on the key's object. The key is then tried
 // again with a back-off. If an object or guard is out of date, nothing is committed and the key is run again.
+// Where webhooks must be asked about a series of creations or deletions, a decision may also be committed in part.
 type Decision struct {
 	Changes []Change
 	// Guards are objects that were read but not written, and that must still be at that version.

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
@@ -15,7 +16,8 @@ import (
 )
 
 const (
-	// workers is how many keys of one reactor may be in flight. They mostly wait for the disk, and share its syncs.
+	// workers is how many keys of one reactor may be in flight, besides those that wait for a webhook.
+	// They mostly wait for the disk, and share its syncs.
 	workers = 16
 	// afterFailure is the wait before a key is run again, if its reactor panicked or the log failed it.
 	afterFailure = 5 * time.Second
@@ -32,7 +34,7 @@ type Source interface {
 func Run(ctx context.Context, source Source, committer Committer, reactors ...Reactor) {
 	var running sync.WaitGroup
 	for _, reactor := range reactors {
-		r := &runner{Reactor: reactor, source: source, committer: committer, queue: newQueue(ctx, reactor.Name)}
+		r := &runner{Reactor: reactor, source: source, committer: committer, queue: newQueue(ctx, reactor.Name), running: &running}
 		for _, key := range r.Initial {
 			r.queue.Add(key)
 		}
@@ -51,6 +53,8 @@ type runner struct {
 	source    Source
 	committer Committer
 	queue     workqueue.TypedDelayingInterface[Key]
+	running   *sync.WaitGroup
+	errands   errands
 }
 
 func (r *runner) observe(v *view.View, changes []view.Change) {
@@ -67,34 +71,53 @@ func (r *runner) observe(v *view.View, changes []view.Change) {
 	}
 }
 
+// work takes keys until it has had to wait for a webhook. Another worker then takes its place, so the keys that a slow
+// webhook matches cannot use up the workers.
 func (r *runner) work(ctx context.Context) {
-	for {
+	var relieved atomic.Bool
+	working := WithWaiter(ctx, func(waiting context.Context, call func(context.Context) error) error {
+		if !relieved.Swap(true) {
+			r.running.Go(func() { r.work(ctx) })
+		}
+		return call(waiting)
+	})
+	for !relieved.Load() {
 		key, stopped := r.queue.Get()
 		if stopped || ctx.Err() != nil {
 			return
 		}
-		switch err := contain(func() error { return r.react(ctx, key) }); {
-		case errors.Is(err, ErrStale):
-			r.queue.Add(key)
-		case err != nil && ctx.Err() == nil:
-			slog.Error("a decision failed", "reactor", r.Name, "key", key, "error", err)
-			r.queue.AddAfter(key, afterFailure)
-		}
+		var outcome Outcome
+		err := contain(func() (err error) {
+			outcome, err = r.react(working, key)
+			return err
+		})
+		r.conclude(ctx, key, outcome, err)
 		r.queue.Done(key)
 	}
 }
 
-func (r *runner) react(ctx context.Context, key Key) error {
+func (r *runner) react(ctx context.Context, key Key) (Outcome, error) {
+	underWay := r.errands.of(key)
 	// The time is cut to what an event records, so that the recorded input is the input.
 	in := Input{View: r.source.View(), Key: key, Now: time.Now().UTC().Truncate(time.Microsecond)}
-	outcome, err := r.Sensed(key).React(ctx, in, r.committer)
-	if outcome.Again {
+	if r.Independent {
+		return r.Sensed(key).React(ctx, in, aside{r, in, underWay})
+	}
+	return r.Sensed(key).React(ctx, in, spreader{r.committer})
+}
+
+// conclude queues a key again if what came of its decision calls for that.
+func (r *runner) conclude(ctx context.Context, key Key, outcome Outcome, err error) {
+	switch {
+	case outcome.Again, errors.Is(err, ErrStale):
 		r.queue.Add(key)
+	case err != nil && ctx.Err() == nil:
+		slog.Error("a decision failed", "reactor", r.Name, "key", key, "error", err)
+		r.queue.AddAfter(key, afterFailure)
 	}
 	if !outcome.WakeAt.IsZero() {
 		r.queue.AddAfter(key, time.Until(outcome.WakeAt))
 	}
-	return err
 }
 
 // contain turns a panic into an error. An object that trips a reactor is on the log for good,

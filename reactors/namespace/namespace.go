@@ -16,7 +16,7 @@ import (
 // New makes the reactor. Its keys are Namespaces.
 func New(catalog *kind.Catalog) loop.Reactor {
 	return loop.Reactor{
-		Name: "namespace", Version: 1, Keys: keys,
+		Name: "namespace", Version: 1, Keys: keys, Independent: true,
 		Decide: func(in loop.Input) loop.Decision { return decide(catalog, in) },
 	}
 }

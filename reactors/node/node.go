@@ -23,7 +23,7 @@ var allNodes loop.Key
 // New makes the reactor. podCIDR is the whole cluster's IPv4 range.
 func New(podCIDR netip.Prefix) loop.Reactor {
 	return loop.Reactor{
-		Name: "node", Version: 2, Keys: keys,
+		Name: "node", Version: 2, Keys: keys, Independent: true,
 		Decide: func(in loop.Input) loop.Decision {
 			if in.Key == allNodes {
 				return keepNodes(in, podCIDR)
