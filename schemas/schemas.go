@@ -3,6 +3,7 @@
 package schemas
 
 import (
+	"wake/schemas/admissionregistration"
 	"wake/schemas/apiextensions"
 	"wake/schemas/apps"
 	"wake/schemas/batch"
@@ -25,6 +26,8 @@ var Builtin = kind.NewCatalog(
 	batch.Jobs.Kind, batch.CronJobs.Kind,
 	discovery.EndpointSlices.Kind, core.Endpoints.Kind,
 	coordination.Leases.Kind,
+	admissionregistration.MutatingWebhookConfigurations.Kind, admissionregistration.ValidatingWebhookConfigurations.Kind,
+	admissionregistration.ValidatingAdmissionPolicies.Kind, admissionregistration.ValidatingAdmissionPolicyBindings.Kind,
 	apiextensions.CustomResourceDefinitions.Kind,
 	rbac.Roles.Kind, rbac.RoleBindings.Kind, rbac.ClusterRoles.Kind, rbac.ClusterRoleBindings.Kind,
 )

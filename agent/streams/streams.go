@@ -1,4 +1,5 @@
-// Package streams serves what the API server asks of a node directly: logs, exec, attach, port-forward and image imports.
+// Package streams serves what the API server asks of a node directly: logs, exec, attach, port-forward, image imports,
+// and connections to webhooks.
 //
 // It checks no permission. Its only client is the API server, which has done that.
 package streams
@@ -17,6 +18,7 @@ import (
 
 	"wake/agent/containers"
 	"wake/agent/logs"
+	"wake/schemas/nodelink"
 )
 
 // Pods finds things in the node's pods. Its errors are for users.
@@ -53,6 +55,7 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("/exec/{namespace}/{pod}/{container}", s.serveExec)
 	mux.HandleFunc("/attach/{namespace}/{pod}/{container}", s.serveAttach)
 	mux.HandleFunc("/portforward/{namespace}/{pod}", s.servePortForward)
+	mux.HandleFunc("POST "+nodelink.ConnectPath+"{address}", serveConnect)
 	mux.HandleFunc("POST /images", s.serveImport)
 	return mux
 }

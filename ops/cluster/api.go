@@ -53,7 +53,7 @@ func (s *server) serve(ctx context.Context, st *store.Store, broker *events.Brok
 func (s *server) newAPI(ctx context.Context, st *store.Store) (_ *apiserver.Server, err error) {
 	config := apiserver.Config{
 		Store: st, Catalog: schemas.Builtin, Address: s.api.String(), Version: Version,
-		ClientCAs: s.keys.Pool(), TokenKey: s.keys.Token, ServiceCIDR: s.node.ServiceCIDR, DialNode: s.dialNode,
+		ClientCAs: s.keys.Pool(), TokenKey: s.keys.Token, ServiceCIDR: s.node.ServiceCIDR, DialNode: s.dialNode, NoAgent: s.noAgent,
 		Ready: readiness(st), Metrics: metrics.Handler(st, Version),
 	}
 	if s.provider != nil {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"wake/reactors/apiserver/openapi"
 	"wake/reactors/bootstrap"
 	"wake/reactors/definition"
 	"wake/reactors/deployment"
@@ -14,6 +15,7 @@ import (
 	"wake/reactors/replicaset"
 	"wake/reactors/scheduler"
 	"wake/reactors/serviceaccount"
+	"wake/reactors/typecheck"
 	"wake/schemas"
 	"wake/schemas/nodelink"
 )
@@ -34,6 +36,7 @@ func (s *server) reactors(pulse func(loop.Key) nodelink.Pulse) []loop.Reactor {
 		replicaset.New(),
 		scheduler.New(),
 		endpointslice.New(),
+		typecheck.New(openapi.Schema),
 		definition.New(),
 		garbage.New(schemas.Builtin),
 		namespace.New(schemas.Builtin),

@@ -38,6 +38,9 @@ func Why(page *terminal.Page, w *report.Why, now time.Time) {
 		}
 		page.Linef("%s", t.fate(what, m))
 	}
+	for _, m := range w.Mutations {
+		page.Linef("When it was made, the %s.", mutation(m))
+	}
 	if w.Trimmed != 0 {
 		page.Line(terminal.Yellow.Text("The log has been trimmed up to event %d; what befell it until then is in the archives.", w.Trimmed))
 	}
@@ -153,6 +156,11 @@ func (t telling) chain(links []report.Link) {
 		}
 		if words := explanation(link.Event); words != "" {
 			t.page.Line(terminal.Dim.Text("%s%s%s", under, words, command(link.Event.Data.Request)))
+		}
+		if admission := link.Event.Data.Admission; admission != nil {
+			for _, m := range admission.Mutations {
+				t.page.Linef("%s%s", under, mutation(m))
+			}
 		}
 		for _, change := range link.Changes[:min(len(link.Changes), mostChanges)] {
 			t.page.Linef("%s%s", under, Change(change))

@@ -25,10 +25,13 @@ func explain(f *report.Finding, all []advice, message string) {
 	}
 }
 
+// onRefusal begins with webhooks and policies, whose own words may hold any other sign.
 var onRefusal = []advice{
+	{signs: []string{"failed calling webhook"}, next: "see that the webhook runs and that its certificate fits; `kubectl get mutatingwebhookconfigurations,validatingwebhookconfigurations -o yaml` shows where it is called"},
+	{signs: []string{"admission webhook"}, next: "change what the webhook objects to; the change is tried again at least once a minute"},
+	{signs: []string{"validatingadmissionpolicy"}, next: "change what the policy objects to; `kubectl describe validatingadmissionpolicy` shows its rules"},
 	{signs: []string{"service account", "serviceaccount"}, next: "create that ServiceAccount, or correct serviceAccountName; the pods follow by themselves"},
 	{signs: []string{"quota"}, next: "lower the requests and limits, or raise the namespace's ResourceQuota"},
-	{signs: []string{"webhook"}, next: "change what the webhook objects to or, if it does not answer, mend it"},
 	{next: "change what the message names; the change is tried again at least once a minute"},
 }
 

@@ -88,12 +88,12 @@ func TestADeploymentWithNoPodOnANodeSaysWhy(t *testing.T) {
 	w := newWorld(t)
 	w.Refuse = func(c loop.Change) error {
 		if c.Verb == loop.VerbCreate {
-			return errors.New("the webhook says no")
+			return errors.New("the admission webhook says no")
 		}
 		return nil
 	}
 	w.deploy()
-	w.want(web, `stuck Admission x1: a creation is refused by admission: the webhook says no => .*webhook.*`)
+	w.want(web, `stuck Admission x1: a creation is refused by admission: the admission webhook says no => .*webhook.*`)
 
 	w.Refuse = func(c loop.Change) error {
 		if c.Kind == core.Pods.Kind {

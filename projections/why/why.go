@@ -85,6 +85,9 @@ func Answer(log *projections.Projection, q Question) (*report.Why, error) {
 	if answer.Earlier, err = in.earlier(made, turn); err != nil {
 		return nil, err
 	}
+	if answer.Mutations, err = in.mutations(made); err != nil {
+		return nil, err
+	}
 	answer.Findings, err = in.findings(last)
 	return answer, err
 }

@@ -45,6 +45,8 @@ type Config struct {
 	Version string
 	// DialNode opens a connection on which a node's agent speaks plain HTTP.
 	DialNode func(ctx context.Context, node string) (net.Conn, error)
+	// NoAgent says that this machine runs no pods, and so reaches them only through DialNode.
+	NoAgent bool
 	// Ready says why the cluster cannot take requests yet, or returns nil.
 	Ready func() error
 	// Metrics, if set, answers /metrics for those who may get that path.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	builtin "wake/reactors/admission"
+	"wake/reactors/admission/configured"
 	"wake/reactors/apiserver/custom"
 	"wake/reactors/apiserver/rbac"
 	"wake/reactors/apiserver/registry"
@@ -33,7 +34,9 @@ func (s *Server) WriterOn(st *store.Store) (*Writer, error) {
 		return nil, err
 	}
 	plugins := append(builtin.Builtin(builtin.Cluster{View: st.View, Guard: store.Guard}), rbac.New(st.View).Escalation())
-	w := &Writer{admission: admission.NewChainHandler(plugins...), appliers: map[*kind.Kind]*registry.Applier{}, custom: custom.NewKinds(st, s.scheme)}
+	w := &Writer{appliers: map[*kind.Kind]*registry.Applier{}, custom: custom.NewKinds(st, s.scheme, s.webhookTransport())}
+	plugins = append(plugins, s.configuredAdmission(st, w)...)
+	w.admission = configured.Reinvoking(admission.NewChainHandler(plugins...))
 	for _, k := range s.config.Catalog.All() {
 		var allocate registry.Allocator
 		if k == core.Services.Kind {

@@ -25,7 +25,7 @@ type podEntry = view.Entry[*corev1.Pod]
 
 // New makes the reactor.
 func New() loop.Reactor {
-	return loop.Reactor{Name: "scheduler", Version: 1, Keys: keys, Decide: decide}
+	return loop.Reactor{Name: "scheduler", Version: 1, Keys: keys, Independent: true, Decide: decide}
 }
 
 func decide(in loop.Input) (d loop.Decision) {
@@ -33,7 +33,7 @@ func decide(in loop.Input) (d loop.Decision) {
 	if len(queue) == 0 {
 		return d
 	}
-	c, random := newCluster(in.View), in.Rand()
+	c, lots := newCluster(in.View), lotsFor(in)
 	var unplaced []failure
 	var doubtful []loop.Change // a refusal drops all that follows it, so binds that were refused before go last
 	for _, entry := range queue {
@@ -46,7 +46,7 @@ func decide(in loop.Input) (d loop.Decision) {
 			unplaced = append(unplaced, failure{entry, outcome.whyNone(), len(c.placed)})
 			continue
 		}
-		best := c.choose(p, outcome.fit, random)
+		best := c.choose(p, outcome.fit, lots(entry))
 		if change := bind(entry, best.Name, outcome.whyChosen(best)); lastRefusedBind(entry) == 0 {
 			d.Add(change)
 		} else {

@@ -87,6 +87,8 @@ type Data struct {
 	Request  *Request  `json:"request,omitempty"`
 	Decision *Decision `json:"decision,omitempty"`
 	Notices  []Notice  `json:"notices,omitempty"`
+	// Admission is set if a webhook changed the object, or a webhook or policy annotated the write.
+	Admission *Admission `json:"admission,omitempty"`
 	// Claims are the unique values that the object holds from now on, such as a node port.
 	Claims []string `json:"claims,omitempty"`
 	// Sealed holds the confidential fields, which Object then lacks.

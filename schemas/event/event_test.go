@@ -19,6 +19,7 @@ const frozen = `{"specversion":"1.0","id":"812","source":"wake://0a1b","time":"2
 	`"digest":"ff00000000000000000000000000000000000000000000000000000000000000"},` +
 	`"notices":[{"warning":true,"reason":"R","message":"m","regarding":{"apiVersion":"v1","kind":"Pod","namespace":"a","name":"b","uid":"u2"},"fieldPath":"spec",` +
 	`"timing":{"pull":1,"create":2,"network":3,"start":4,"running":5}}],` +
+	`"admission":{"mutations":[{"configuration":"c","webhook":"w","paths":["/spec"],"containers":["s"]}],"annotations":{"w/k":"v"}},` +
 	`"claims":["node-port/30080"],"sealed":{"algorithm":"AES-256-GCM","keyId":"7","ciphertext":"AAE="},"forgotten":["6"],` +
 	`"trim":{"through":"400","hash":"0000000000000000000000000000000000000000000000000000000000000001",` +
 	`"digest":"0000000000000000000000000000000000000000000000000000000000000002","parts":["3"],"archive":"/a","server":"n1"},"object":{"kind":"Secret"}}}`

@@ -59,6 +59,9 @@ const (
 	NodeUncordoned  = "NodeUncordoned"
 )
 
+// PolicyTypeChecked records which of a ValidatingAdmissionPolicy's expressions do not fit the kinds that it matches.
+const PolicyTypeChecked = "PolicyTypeChecked"
+
 // Types of a machine's joining.
 const (
 	JoinTokenSpent = "JoinTokenSpent"

@@ -20,6 +20,8 @@ type Why struct {
 	Chain []Link `json:"chain"`
 	// Earlier are turns before that one, newest first: the object's making, and the deletion of one that had its name.
 	Earlier []Milestone `json:"earlier,omitempty"`
+	// Mutations are what webhooks changed in the object when it was made.
+	Mutations []event.Mutation `json:"mutations,omitempty"`
 	// Restarts are a pod's latest, oldest first, of RestartCount in all.
 	Restarts     []Restart `json:"restarts,omitempty"`
 	RestartCount int       `json:"restartCount,omitempty"`

@@ -13,6 +13,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/conversion"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apiserver/pkg/util/webhook"
 
 	"wake/projections/view"
 	"wake/reactors/apiserver/outbound"
@@ -35,12 +36,12 @@ type Kinds struct {
 	compiled map[string]*Kind
 }
 
-// NewKinds does no work until a kind is asked for.
-func NewKinds(st *store.Store, builtin *scheme.Scheme) *Kinds {
+// NewKinds does no work until a kind is asked for. The transport, unless nil, is how conversion webhooks are reached.
+func NewKinds(st *store.Store, builtin *scheme.Scheme, transport webhook.AuthenticationInfoResolverWrapper) *Kinds {
 	return &Kinds{
 		store: st, builtin: builtin, compiled: map[string]*Kind{},
 		converters: sync.OnceValues(func() (*conversion.CRConverterFactory, error) {
-			return conversion.NewCRConverterFactory(outbound.Resolver(st.View), nil)
+			return conversion.NewCRConverterFactory(outbound.Resolver(st.View), transport)
 		}),
 	}
 }

@@ -24,7 +24,7 @@ func (tx *transaction) draft(ctx context.Context, w *write) (d events.Draft, err
 	origin, eventType := w.origin, w.origin.Type
 	d.Subject, d.UID, d.Node = w.subject, w.object.GetUID(), w.kind.Node(w.object)
 	d.Actor, d.Cause = origin.Actor, origin.Cause
-	d.Data = event.Data{Op: w.op, Reason: clip(origin.Reason), Request: origin.Request, Decision: origin.Decision}
+	d.Data = event.Data{Op: w.op, Reason: clip(origin.Reason), Request: origin.Request, Decision: origin.Decision, Admission: w.admission}
 	for _, notice := range origin.Notices {
 		notice.Message, notice.Regarding = clip(notice.Message), cmp.Or(notice.Regarding, w.kind.Reference(w.object))
 		d.Data.Notices = append(d.Data.Notices, notice)

@@ -16,6 +16,8 @@ type Origin struct {
 	Type, Reason string
 	Cause        event.Seq
 	Notices      []event.Notice
+
+	admitted admitted
 }
 
 type originKey struct{}

@@ -90,6 +90,7 @@ type write struct {
 	// object is the state after a put, and before a deletion or a note. old is the state before a put, or nil.
 	object, old kind.Object
 	*version
+	admission *event.Admission
 	// results are the callers' copies, which get their resourceVersion at the commit.
 	results []kind.Object
 }
@@ -133,6 +134,7 @@ func (tx *transaction) add(ctx context.Context, w *write) (err error) {
 		tx.writes = append(tx.writes, w)
 		return nil
 	}
+	w.admission = w.origin.admitted.record(w)
 	if tx.size += len(w.encoded); len(w.encoded) > maxObject && w.op == event.Put {
 		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("%s would take %d bytes, and the limit is %d", w.subject, len(w.encoded), maxObject))
 	} else if tx.size > maxTransaction {
