@@ -20,6 +20,7 @@ import (
 // foundations are restored first and in this order, since other objects refer to them.
 var foundations = []*kind.Kind{
 	core.Namespaces.Kind, core.ServiceAccounts.Kind, core.Secrets.Kind, core.ConfigMaps.Kind, rbac.Roles.Kind, rbac.RoleBindings.Kind, core.Services.Kind,
+	core.PersistentVolumeClaims.Kind,
 }
 
 // pastObject is an object as it was.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -70,6 +71,16 @@ func (r revival) of(past pastObject, current kind.Object) (kind.Object, error) {
 	case *batchv1.Job:
 		now, _ := current.(*batchv1.Job)
 		r.reidentify(obj, now)
+	case *corev1.PersistentVolumeClaim:
+		now, _ := current.(*corev1.PersistentVolumeClaim)
+		r.rebindClaim(obj, now)
+	case *corev1.PersistentVolume:
+		now, _ := current.(*corev1.PersistentVolume)
+		r.rebindVolume(obj, now)
+	case *appsv1.DaemonSet:
+		if current != nil { // the server counts its templates
+			copyAnnotations(&obj.ObjectMeta, current.GetAnnotations(), appsv1.DeprecatedTemplateGeneration)
+		}
 	case *corev1.Service:
 		now, _ := current.(*corev1.Service)
 		r.giveUpTaken(obj, now)

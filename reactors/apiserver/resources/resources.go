@@ -134,7 +134,7 @@ func subresources(parent Resource) []Resource {
 		add(Finalize, parent.GVK, Update)
 	case core.ServiceAccounts.Kind:
 		add(Token, authenticationv1.SchemeGroupVersion.WithKind("TokenRequest"), Create)
-	case apps.Deployments.Kind, apps.ReplicaSets.Kind:
+	case apps.Deployments.Kind, apps.ReplicaSets.Kind, apps.StatefulSets.Kind:
 		add(Scale, autoscalingv1.SchemeGroupVersion.WithKind("Scale"), Get, Patch, Update)
 	}
 	if parent.Stored.PrepareStatus != nil {
