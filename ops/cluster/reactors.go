@@ -3,11 +3,14 @@ package cluster
 import (
 	"wake/reactors/apiserver/openapi"
 	"wake/reactors/bootstrap"
+	"wake/reactors/cronjob"
 	"wake/reactors/definition"
 	"wake/reactors/deployment"
+	"wake/reactors/endpoints"
 	"wake/reactors/endpointslice"
 	"wake/reactors/eviction"
 	"wake/reactors/garbage"
+	"wake/reactors/job"
 	"wake/reactors/liveness"
 	"wake/reactors/loop"
 	"wake/reactors/namespace"
@@ -34,8 +37,13 @@ func (s *server) reactors(pulse func(loop.Key) nodelink.Pulse) []loop.Reactor {
 		deployment.Restart(),
 		deployment.Stuck(),
 		replicaset.New(),
+		cronjob.New(),
+		job.New(),
+		job.Expiry(),
 		scheduler.New(),
 		endpointslice.New(),
+		endpoints.New(),
+		endpoints.Mirror(),
 		typecheck.New(openapi.Schema),
 		definition.New(),
 		garbage.New(schemas.Builtin),
