@@ -35,36 +35,41 @@ func WriteArchive(ctx context.Context, w io.Writer) error {
 
 // WriteArchiveFor is WriteArchive for any architecture.
 func WriteArchiveFor(ctx context.Context, arch string, w io.Writer) error {
-	program, err := compile(ctx, arch)
+	return writeArchive(ctx, w, Image, arch, "hello", map[string]struct{}{"8080/tcp": {}, "8080/udp": {}})
+}
+
+// WriteOperatorArchive is WriteArchive for wake.local/operator:1, the image of package wake/ops/example/operator.
+func WriteOperatorArchive(ctx context.Context, w io.Writer) error {
+	return writeArchive(ctx, w, "wake.local/operator:1", runtime.GOARCH, "operator", nil)
+}
+
+func writeArchive(ctx context.Context, w io.Writer, name, arch, command string, ports map[string]struct{}) error {
+	program, err := compile(ctx, arch, command)
 	if err != nil {
-		return fmt.Errorf("building the program of %s: %w", Image, err)
+		return fmt.Errorf("building the program of %s: %w", name, err)
 	}
-	config := ocispec.ImageConfig{
-		Entrypoint:   []string{"/hello"},
-		Env:          []string{"PATH=/"},
-		ExposedPorts: map[string]struct{}{"8080/tcp": {}, "8080/udp": {}},
-	}
+	config := ocispec.ImageConfig{Entrypoint: []string{"/" + command}, Env: []string{"PATH=/"}, ExposedPorts: ports}
 	image, err := ociimage.Build(arch, config, []ociimage.File{
-		{Path: "hello", Mode: 0o755, Content: program},
+		{Path: command, Mode: 0o755, Content: program},
 		{Path: "tmp/", Mode: 0o1777},
 	})
 	if err == nil {
-		err = image.WriteArchive(w, Image)
+		err = image.WriteArchive(w, name)
 	}
 	if err != nil {
-		return fmt.Errorf("writing the archive of %s: %w", Image, err)
+		return fmt.Errorf("writing the archive of %s: %w", name, err)
 	}
 	return nil
 }
 
-func compile(ctx context.Context, arch string) ([]byte, error) {
-	dir, err := os.MkdirTemp("", "hello")
+func compile(ctx context.Context, arch, command string) ([]byte, error) {
+	dir, err := os.MkdirTemp("", command)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	program := filepath.Join(dir, "hello")
-	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program, "wake/ops/example/hello")
+	program := filepath.Join(dir, command)
+	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program, "wake/ops/example/"+command)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
 	if output, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%w: %s", err, output)
