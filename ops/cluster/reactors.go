@@ -2,8 +2,10 @@ package cluster
 
 import (
 	"wake/reactors/apiserver/openapi"
+	"wake/reactors/binding"
 	"wake/reactors/bootstrap"
 	"wake/reactors/cronjob"
+	"wake/reactors/daemonset"
 	"wake/reactors/definition"
 	"wake/reactors/deployment"
 	"wake/reactors/endpoints"
@@ -18,6 +20,7 @@ import (
 	"wake/reactors/replicaset"
 	"wake/reactors/scheduler"
 	"wake/reactors/serviceaccount"
+	"wake/reactors/statefulset"
 	"wake/reactors/typecheck"
 	"wake/schemas"
 	"wake/schemas/nodelink"
@@ -37,6 +40,10 @@ func (s *server) reactors(pulse func(loop.Key) nodelink.Pulse) []loop.Reactor {
 		deployment.Restart(),
 		deployment.Stuck(),
 		replicaset.New(),
+		statefulset.New(),
+		daemonset.New(),
+		binding.Claims(),
+		binding.Volumes(),
 		cronjob.New(),
 		job.New(),
 		job.Expiry(),
