@@ -16,8 +16,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"wake/projections/view"
+	"wake/schemas/apiextensions"
 	"wake/schemas/event"
 	"wake/schemas/kind"
 	"wake/schemas/report"
@@ -79,6 +81,10 @@ func (w *walk) examine(entry *view.Any) {
 		w.pod(pod{Object: obj, Facts: entry.Facts})
 	case *corev1.Service:
 		w.service(service{Object: obj, Facts: entry.Facts})
+	case *apiextensions.Definition:
+		w.definition(view.Entry[*apiextensions.Definition]{Object: obj, Facts: entry.Facts})
+	case *unstructured.Unstructured:
+		w.custom(view.Entry[*unstructured.Unstructured]{Object: obj, Facts: entry.Facts})
 	case *corev1.Node:
 		w.node(view.Entry[*corev1.Node]{Object: obj, Facts: entry.Facts})
 	}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"wake/projections/view"
+	"wake/schemas/apiextensions"
 	"wake/schemas/core"
 	"wake/schemas/event"
 	"wake/schemas/report"
@@ -71,6 +72,8 @@ func (w *walk) awaited(entry *view.Any, finalizer string) (all []*view.Any, ours
 		return nil, true
 	case finalizer == core.ClaimProtection, finalizer == core.VolumeProtection:
 		return nil, true // the finding on the claim or volume names its user
+	case finalizer == apiextensions.CleanupFinalizer && entry.Kind == apiextensions.CustomResourceDefinitions.Kind:
+		return slices.Collect(w.View.OfResource(entry.Subject.Name)), true
 	case finalizer == string(corev1.FinalizerKubernetes) && entry.Kind == core.Namespaces.Kind:
 		for other := range w.View.All() {
 			if other.Subject.Namespace == entry.Subject.Name && other.Marks.Deleting != 0 {

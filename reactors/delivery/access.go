@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -69,11 +70,19 @@ func requireTypes(ctx context.Context, c *caller.Caller, catalog *kind.Catalog, 
 func namesake(catalog *kind.Catalog, eventType string) (found *kind.Kind) {
 	eventType = strings.ToLower(strings.TrimPrefix(eventType, event.TypePrefix))
 	for _, k := range catalog.All() {
-		if strings.HasPrefix(eventType, strings.ToLower(k.GVK.Kind)) && (found == nil || len(k.GVK.Kind) > len(found.GVK.Kind)) {
+		rest, starts := strings.CutPrefix(eventType, strings.ToLower(k.GVK.Kind))
+		if starts && (!k.Custom || isFallback(rest)) && (found == nil || len(k.GVK.Kind) > len(found.GVK.Kind)) {
 			found = k
 		}
 	}
 	return found
+}
+
+// isFallback reports whether a type ends as those of custom kinds do. RolloutCompleted is not a custom Rollout's.
+func isFallback(ending string) bool {
+	return slices.ContainsFunc([]string{event.Created, event.Updated, event.DeletionRequested, event.Deleted}, func(fallback string) bool {
+		return strings.EqualFold(ending, fallback)
+	})
 }
 
 // accountUID gives the uid of the service account that has a user's name now, or "" if the name is a person's.

@@ -75,6 +75,7 @@ const (
 	StageTargetPort       Stage = "TargetPort"
 	StageTerminating      Stage = "Terminating"
 	StageFinalizer        Stage = "Finalizer"
+	StageNames            Stage = "Names"
 	StageNode             Stage = "Node"
 	StageHidden           Stage = "Hidden"
 )

@@ -2,8 +2,12 @@ package custom_test
 
 import (
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"k8s.io/cli-runtime/pkg/resource"
@@ -118,4 +122,47 @@ func TestAPlanGoesByTheDefinitionOnItsFork(t *testing.T) {
 	if c.Head() != head {
 		t.Error("a plan appended an event")
 	}
+}
+
+func TestWhyFindsWhatHoldsUpADefinitionOrAnObject(t *testing.T) {
+	c := up(t)
+	finds := func(target, cause string) {
+		t.Helper()
+		c.Until(cause, func() bool {
+			return strings.Contains(fmt.Sprint(must(c.Client("", "").Why(t.Context(), target, 0)).Findings), cause)
+		})
+	}
+	c.create(definitions, `{metadata: {name: books.example.com}, spec: {group: example.com, scope: Cluster, names: {plural: books, kind: Book, shortNames: [bk]},
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`).ok()
+	finds("crd/books.example.com", `it is not served, since the name "bk" is already in use`)
+
+	c.create(backups, backup("name: nightly, finalizers: [example.com/hold]", "source: db")).ok()
+	c.delete(definition).ok()
+	finds("crd/backups.example.com", "waits for the finalizer example.com/hold")
+	c.merge(nightly, "metadata: {finalizers: null}").ok()
+
+	const books = "/apis/example.com/v1/books"
+	c.Until("Books being served", func() bool { return c.get(books).err == nil })
+	book := c.create(books, "{apiVersion: example.com/v1, kind: Book, metadata: {name: b}, status: {conditions: [{type: Ready, status: 'False', reason: Unwritten}]}}")
+	c.create("/api/v1/namespaces/default/pods", "{metadata: {name: writer, "+ownedBy(book)+"}, spec: {containers: [{name: c, image: i}]}}").ok()
+	finds("books.example.com/b", "its operator says that it is not ready: Unwritten")
+	finds("books.example.com/b", "pods/default/writer")
+}
+
+func TestASubscriptionToABuiltInTypeNeedsNoRightToAKindOfLikeName(t *testing.T) {
+	c := up(t)
+	c.create(definitions, `{metadata: {name: rollouts.example.com}, spec: {group: example.com, scope: Cluster, names: {plural: rollouts, kind: Rollout},
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`).ok()
+	c.Until("Rollouts being served", func() bool { return c.get("/apis/example.com/v1/rollouts").err == nil })
+	delivered := make(chan string, 1)
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { delivered <- string(must(io.ReadAll(r.Body))) }))
+	defer receiver.Close()
+	subscribe := func(types ...string) error {
+		_, err := c.Client("", "").Subscribe(t.Context(), report.SubscribeRequest{Name: "s", Webhook: receiver.URL, Types: types}, false)
+		return err
+	}
+	contains(t, fmt.Sprint(subscribe("RolloutCreated")), "Rollout is in no namespace")
+	must(0, subscribe("RolloutCompleted", "BackupCreated"))
+	c.create(backups, backup("name: nightly", "source: db")).ok()
+	contains(t, <-delivered, "backups.example.com/default/nightly")
 }

@@ -73,7 +73,10 @@ func (w *World) kindOf(obj kind.Object) *kind.Kind {
 			return k
 		}
 	}
-	w.t.Fatalf("%T is not a built-in kind", obj)
+	if k := w.View.CustomKind(obj.GetObjectKind().GroupVersionKind().GroupKind()); k != nil {
+		return k
+	}
+	w.t.Fatalf("%T is neither built in nor defined", obj)
 	return nil
 }
 
