@@ -279,3 +279,21 @@ func TestWhyNamesTheWebhookThatRefusesAPodOrDoesNotAnswer(t *testing.T) {
 	s.RolledOut("default", "web")
 	s.wantNoDecisionToDiffer()
 }
+
+func TestAPodThatAWebhookTakesFromItsReplicaSetIsRefusedAndNotMadeWithoutEnd(t *testing.T) {
+	for name, patch := range map[string]string{
+		"labels": `[{"op": "replace", "path": "/metadata/labels/app", "value": "other"}]`,
+		"owners": `[{"op": "remove", "path": "/metadata/ownerReferences"}]`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, thief := upWithNode(t), newReviewer(t, func(*review) verdict { return patching(patch) })
+			s.mutateWith("thief", when(thief.hook("thief", "pods"), "request.operation == 'CREATE'"))
+			s.launch("web", 1)
+			s.Until("a finding", func() bool { return len(s.why("", "deployment/web").Findings) > 0 })
+			s.wantWhy("", "deployment/web", `"thief.example.com" has changed its labels or owners`)
+			if pods := get(s.CoreV1().Pods("default").List(t.Context(), metav1.ListOptions{})).Items; len(pods) > 0 {
+				t.Errorf("%d pods were made", len(pods))
+			}
+		})
+	}
+}

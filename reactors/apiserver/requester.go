@@ -19,6 +19,7 @@ const actorKey = "wake/actor"
 
 // controllers are Kubernetes' accounts for the work of reactors, where that is not <reactor>-controller.
 var controllers = map[string]string{
+	"claim":            "persistent-volume-binder",
 	"daemonset":        "daemon-set-controller",
 	"endpoints":        "endpoint-controller",
 	"endpoints-mirror": "endpointslicemirroring-controller",
@@ -33,6 +34,7 @@ var controllers = map[string]string{
 	"serviceaccount":   "service-account-controller",
 	"stuck":            "deployment-controller",
 	"typecheck":        "validatingadmissionpolicy-status-controller",
+	"volume":           "persistent-volume-binder",
 }
 
 // requester gives the user that webhooks and policies see behind a write. For a reactor or an agent that is the one

@@ -32,7 +32,11 @@ func (m mutatingWebhooks) Admit(ctx context.Context, a admission.Attributes, o a
 	if !a.GetReinvocationContext().IsReinvoke() {
 		*m.cluster.record(ctx, a) = event.Admission{}
 	}
-	return m.call(ctx, a, o)
+	before := kinshipOf(a)
+	if err := m.call(ctx, a, o); err != nil {
+		return err
+	}
+	return m.cluster.refuseStray(ctx, a, before)
 }
 
 type validatingWebhooks struct {
