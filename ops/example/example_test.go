@@ -29,7 +29,7 @@ func TestTheManifestRunsTheImage(t *testing.T) {
 }
 
 func TestTheProgramServesUntilItIsStopped(t *testing.T) {
-	program, err := compile(t.Context(), runtime.GOARCH)
+	program, err := compile(t.Context(), runtime.GOARCH, "hello")
 	must(t, err)
 	hello := filepath.Join(t.TempDir(), "hello")
 	must(t, os.WriteFile(hello, program, 0o755))
