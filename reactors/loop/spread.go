@@ -3,6 +3,7 @@ package loop
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -48,9 +49,12 @@ func (c spreader) Commit(ctx context.Context, s Submission) (event.Seq, error) {
 	return c.Committer.Commit(ctx, s.only(s.Changes)) // the series changed nothing, so no event would bring the key back
 }
 
-// continues reports whether a creation or deletion is followed by another of its kind.
+// continues reports whether a creation or deletion is followed by another of its kind, and neither is tied to any.
 func continues(changes []Change, i int) bool {
 	c := changes[i]
+	if slices.ContainsFunc(changes[i:min(i+3, len(changes))], func(c Change) bool { return c.Tied }) {
+		return false
+	}
 	return (c.Verb == VerbCreate || c.Verb == VerbDelete) && i+1 < len(changes) && changes[i+1].Verb == c.Verb && changes[i+1].Kind == c.Kind
 }
 
