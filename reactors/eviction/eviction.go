@@ -14,10 +14,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/ptr"
 
 	"wake/projections/view"
 	"wake/reactors/loop"
+	nodes "wake/reactors/node"
 	"wake/schemas/core"
 	"wake/schemas/event"
 	"wake/schemas/nodelink"
@@ -32,7 +32,7 @@ type (
 func New(sense func(loop.Key) nodelink.Pulse) loop.Reactor {
 	return loop.Sensing(sense, func(pulse nodelink.Pulse) loop.Reactor {
 		return loop.Reactor{
-			Name: "eviction", Version: 1, Keys: keys, Independent: true,
+			Name: "eviction", Version: 2, Keys: keys, Independent: true,
 			Decide: func(in loop.Input) loop.Decision { return decide(in, pulse) },
 		}
 	})
@@ -69,8 +69,8 @@ func decide(in loop.Input, pulse nodelink.Pulse) (d loop.Decision) {
 		}
 		switch first, limited := firstLimit(pod.Object, taints); {
 		case pod.Object.DeletionTimestamp != nil:
-			if switchedOff && ptr.Deref(pod.Object.DeletionGracePeriodSeconds, 1) != 0 {
-				d.Add(loop.Delete(core.Pods.Kind, pod.Object).Immediately().CausedBy(pod.Marks.Deleting).Because("its node is out of service"))
+			if switchedOff {
+				d.Add(nodes.Discard(pod.Object, pod.Marks.Deleting, "its node is out of service", in.Now)...)
 			}
 		case !limited:
 		case in.Now.Before(first.end):

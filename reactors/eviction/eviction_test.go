@@ -223,3 +223,16 @@ func TestTheDeletedPodsOfANodeThatIsOutOfServiceGo(t *testing.T) {
 		t.Error("the pod is still there")
 	}
 }
+
+func TestAPodThatAFinalizerHoldsOnANodeThatIsOutOfServiceFails(t *testing.T) {
+	w := newWorld(t)
+	w.pod("web", "n2", 0)
+	pod := w.Pods()[0]
+	pod.Finalizers = []string{"example.com/count"}
+	w.Put(pod)
+	w.silence("n2")
+	w.after(time.Hour, "web")
+	if w.taint("n2", corev1.TaintNodeOutOfService); w.Pods()[0].Status.Phase != corev1.PodFailed {
+		t.Errorf("the pod is %s", w.Pods()[0].Status.Phase)
+	}
+}

@@ -29,11 +29,11 @@ func deleteStranded(in loop.Input) (d loop.Decision) {
 		deadline := pod.Object.CreationTimestamp.Add(joinGrace)
 		switch {
 		case deletion > pod.Marks.Created:
-			d.Add(discard(pod.Object, deletion, "its node "+in.Key.Name+" was deleted", in.Now)...)
+			d.Add(Discard(pod.Object, deletion, "its node "+in.Key.Name+" was deleted", in.Now)...)
 		case in.Now.Before(deadline):
 			d.WakeBy(deadline)
 		default:
-			d.Add(discard(pod.Object, pod.Marks.Spec, "its node "+in.Key.Name+" does not exist", in.Now)...)
+			d.Add(Discard(pod.Object, pod.Marks.Spec, "its node "+in.Key.Name+" does not exist", in.Now)...)
 		}
 	}
 	if len(d.Changes) > 0 {
@@ -42,7 +42,8 @@ func deleteStranded(in loop.Input) (d loop.Decision) {
 	return d
 }
 
-func discard(pod *corev1.Pod, cause event.Seq, reason string, now time.Time) (changes []loop.Change) {
+// Discard ends a pod whose node will never say that it has stopped.
+func Discard(pod *corev1.Pod, cause event.Seq, reason string, now time.Time) (changes []loop.Change) {
 	// A pod that finalizers hold stays to be seen, and whoever holds it waits for it to finish.
 	if len(pod.Finalizers) > 0 && !core.PodFinished(pod) {
 		changes = append(changes, loop.UpdateStatus(core.Pods, failed(pod, reason, now)).As(event.PodFailed).CausedBy(cause).Because("%s", reason))
