@@ -28,7 +28,7 @@ func (w *walk) job(j job) {
 	switch {
 	case verdict != nil:
 		if failing = verdict.Type == batchv1.JobFailureTarget; failing {
-			w.add(failedJob(j, verdict))
+			w.add(w.failedJob(j, verdict))
 		}
 	case j.Marks.Deleting != 0:
 	case batch.Delegated(j.Object):
@@ -58,20 +58,27 @@ func (w *walk) job(j job) {
 	w.podsOf(j.Object.UID, failing)
 }
 
-func failedJob(j job, verdict *batchv1.JobCondition) report.Finding {
+func (w *walk) failedJob(j job, verdict *batchv1.JobCondition) report.Finding {
 	f, spec := stuck(j, report.StageFailed), &j.Object.Spec
 	f.Evidence, f.Since = cmp.Or(j.Marks.Progress, j.Version), verdict.LastTransitionTime.Time
 	f.Next = "correct what made its pods fail, and make a new Job; one that has failed never runs again"
 	switch verdict.Reason {
 	case batchv1.JobReasonBackoffLimitExceeded:
-		f.Cause = fmt.Sprintf("it gave up, having used the %d retries of its backoffLimit", *spec.BackoffLimit)
+		f.Cause = fmt.Sprintf("it gave up, having reached its backoffLimit of %d", *spec.BackoffLimit)
 	case batchv1.JobReasonDeadlineExceeded:
 		f.Cause = "it was stopped, having run for longer than its activeDeadlineSeconds"
-		f.Next = "allow more time in a new Job, or ask `wake log pod/NAME` what held its pods up; " + kubectl("describe", j.Facts) + " names them"
+		f.Next = "make a new Job that has more time, or less to wait for"
 	case batchv1.JobReasonFailedIndexes, batchv1.JobReasonMaxFailedIndexesExceeded:
 		f.Cause = "it gave up on the indexes " + ptr.Deref(j.Object.Status.FailedIndexes, "")
 	default:
 		f.Cause = "it gave up: " + cmp.Or(verdict.Message, verdict.Reason)
+	}
+	// The pods that still ran at the verdict have been deleted, and only the log can tell of them.
+	for gone := range w.View.DeletedChildren(j.Object.UID) {
+		if gone.Marks.Deleting > j.Marks.Progress && w.readable(gone.Subject) {
+			f.Next += fmt.Sprintf("; `wake log pod/%s -n %s` tells how that pod fared", gone.Subject.Name, gone.Subject.Namespace)
+			break
+		}
 	}
 	return f
 }

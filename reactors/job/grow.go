@@ -6,9 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"wake/reactors/loop"
 	"wake/schemas/batch"
-	"wake/schemas/core"
 	"wake/schemas/event"
 )
 
@@ -40,10 +38,9 @@ func (r *run) grow() {
 	if missing <= 0 || !r.reached(batch.StreakOf(r.next).Over()) {
 		return
 	}
-	lost, maker := r.losses(), r.podMaker()
+	lost := r.losses()
 	for index := range r.vacancies() {
-		p := maker.pod(index)
-		create := loop.Create(core.Pods, p).Noticing(r.notice("SuccessfulCreate", "Created pod: "+p.Name))
+		create := r.owner.Create(r.newPod(index))
 		if i := slices.IndexFunc(lost, func(l loss) bool { return strings.HasPrefix(l.pod, r.stem(index)) }); i >= 0 {
 			r.Add(create.CausedBy(lost[i].seq).Because("Job %s tries again, since %s %s", r.Object.Name, lost[i].pod, lost[i].how))
 			lost = slices.Delete(lost, i, i+1)

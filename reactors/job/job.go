@@ -17,6 +17,7 @@ import (
 	"wake/projections/view"
 	"wake/reactors/loop"
 	"wake/reactors/ownership"
+	"wake/reactors/replica"
 	"wake/schemas/batch"
 	"wake/schemas/core"
 	"wake/schemas/event"
@@ -34,33 +35,28 @@ var pods = ownership.Relation[*batchv1.Job, *corev1.Pod]{
 	Owners:    batch.Jobs,
 	Children:  core.Pods,
 	Selector:  func(job *batchv1.Job) *metav1.LabelSelector { return job.Spec.Selector },
-	Adoptable: isActive,
+	Adoptable: replica.Active,
 }
 
-type pod = view.Entry[*corev1.Pod]
+type pod = replica.Pod
 
-func keys(v *view.View, c view.Change) (keys []loop.Key) {
-	switch {
-	case c.Kind == batch.Jobs.Kind && c.New != nil:
-		return []loop.Key{c.Subject}
-	case c.Kind == batch.Jobs.Kind:
+func keys(v *view.View, c view.Change) []loop.Key {
+	keys := replica.Keys(pods, v, c)
+	if c.Kind == batch.Jobs.Kind && c.New == nil {
 		for p := range view.Owned(v, core.Pods, c.Old.Object.GetUID()) {
 			keys = append(keys, p.Subject)
 		}
-	case c.Kind == core.Pods.Kind:
-		if c.Old == nil || c.New == nil || standing(c.Old) != standing(c.New) {
-			keys = pods.Keys(v, c)
-		}
-		if _, after, _ := view.Objects(c, core.Pods); after != nil && isAbandoned(v, after) {
-			keys = append(keys, c.Subject)
+	}
+	switch _, p, _ := view.Objects(c, core.Pods); {
+	case p == nil:
+	case isAbandoned(v, p):
+		keys = append(keys, c.Subject)
+	case c.Old != nil && c.Old.Marks.Progress != c.New.Marks.Progress: // a restart counts as a retry
+		if job, ok := pods.Controller(p); ok {
+			keys = append(keys, job)
 		}
 	}
 	return keys
-}
-
-// standing changes whenever a pod does in a way that matters to a Job.
-func standing(p *view.Any) event.Seq {
-	return max(p.Marks.Ready, p.Marks.Progress, p.Marks.Labels, p.Marks.Owners, p.Marks.Deleting)
 }
 
 // run is one Job and its pods, as one decision sees them.
@@ -68,8 +64,9 @@ type run struct {
 	view.Entry[*batchv1.Job]
 	ownership.Family[*corev1.Pod]
 	loop.Decision
-	in   loop.Input
-	spec *batchv1.JobSpec
+	in    loop.Input
+	owner *replica.Owner
+	spec  *batchv1.JobSpec
 	// next is the Job as the decision leaves it.
 	next                *batchv1.Job
 	active, terminating []pod
@@ -86,7 +83,10 @@ func decide(in loop.Input) loop.Decision {
 	if !ok || batch.Delegated(job.Object) {
 		return loop.Decision{}
 	}
-	r := &run{Entry: job, Family: pods.Family(in.View, job), in: in, spec: &job.Object.Spec, next: job.Object.DeepCopy()}
+	r := &run{
+		Entry: job, Family: pods.Family(in.View, job), in: in, owner: replica.OwnerOf(in, job, 0),
+		spec: &job.Object.Spec, next: job.Object.DeepCopy(),
+	}
 	r.Guards = []loop.Guard{{Subject: job.Subject, Version: job.Version}}
 	if batch.Ending(job.Object) != nil {
 		r.releaseLeftovers()
@@ -108,7 +108,7 @@ func (r *run) settleOwnership() bool {
 
 func (r *run) advance() {
 	for _, p := range r.Members {
-		if isActive(p.Object) {
+		if replica.Active(p.Object) {
 			r.active = append(r.active, p)
 		} else if isTerminating(p.Object) {
 			r.terminating = append(r.terminating, p)
@@ -122,25 +122,13 @@ func (r *run) advance() {
 	switch {
 	case batch.Verdict(r.next) != nil:
 		r.stopAll()
-	case r.leaving():
+	case r.owner.Leaving():
 	case !r.shrink():
 		r.grow()
 	}
 }
 
-// leaving reports whether the Job, or its namespace, is being deleted.
-func (r *run) leaving() bool {
-	namespace, ok := view.Get(r.in.View, core.Namespaces, "", r.Subject.Namespace)
-	return r.Marks.Deleting != 0 || ok && namespace.Marks.Deleting != 0
-}
-
-func isActive(p *corev1.Pod) bool { return p.DeletionTimestamp == nil && !core.PodFinished(p) }
-
 // isTerminating leaves out a pod that was deleted before it had a node, since nothing of it runs.
 func isTerminating(p *corev1.Pod) bool {
 	return p.DeletionTimestamp != nil && !core.PodFinished(p) && p.Spec.NodeName != ""
-}
-
-func (r *run) notice(reason, message string) event.Notice {
-	return event.Notice{Reason: reason, Message: message, Regarding: r.Kind.Reference(r.Object)}
 }

@@ -2,7 +2,6 @@ package job
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 
@@ -10,9 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"wake/reactors/loop"
 	"wake/schemas/batch"
-	"wake/schemas/core"
 	"wake/schemas/podspec"
 )
 
@@ -42,35 +39,19 @@ func (r *run) stem(index int) string {
 	return name[:min(len(name), longest-len(tail))] + tail
 }
 
-// podMaker makes the pods of one decision, under names that differ.
-type podMaker struct {
-	*run
-	random *rand.Rand
-	taken  map[string]bool
-}
-
-func (r *run) podMaker() podMaker { return podMaker{r, r.in.Rand(), map[string]bool{}} }
-
-func (m podMaker) pod(index int) *corev1.Pod {
-	template := m.spec.Template.DeepCopy()
-	p := &corev1.Pod{Spec: template.Spec}
-	p.Namespace, p.GenerateName = m.Object.Namespace, m.stem(index)
-	p.Labels, p.Annotations, p.Finalizers = template.Labels, template.Annotations, template.Finalizers
-	p.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(m.Object, m.Kind.GVK)}
-	for p.Name == "" || m.taken[p.Name] || m.in.View.Lookup(core.Pods.SubjectOf(p)) != nil {
-		p.Name = loop.GenerateName(m.random, p.GenerateName)
-	}
-	m.taken[p.Name] = true
+func (r *run) newPod(index int) *corev1.Pod {
+	p := r.owner.NewPod(&r.spec.Template)
+	p.GenerateName = r.stem(index)
 	track(p)
 	if index != noIndex {
-		m.number(p, index)
+		r.number(p, index)
 	}
 	return p
 }
 
 // number tells a pod its index.
-func (m podMaker) number(p *corev1.Pod, index int) {
-	p.Spec.Hostname = fmt.Sprintf("%s-%d", m.Object.Name, index)
+func (r *run) number(p *corev1.Pod, index int) {
+	p.Spec.Hostname = fmt.Sprintf("%s-%d", r.Object.Name, index)
 	metav1.SetMetaDataLabel(&p.ObjectMeta, indexKey, strconv.Itoa(index))
 	metav1.SetMetaDataAnnotation(&p.ObjectMeta, indexKey, strconv.Itoa(index))
 	for c := range podspec.Containers(&p.Spec) {
@@ -79,9 +60,9 @@ func (m podMaker) number(p *corev1.Pod, index int) {
 			c.Env = append(c.Env, corev1.EnvVar{Name: indexVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: label}})
 		}
 	}
-	if failure, failed := m.retries[index]; failed {
+	if failure, failed := r.retries[index]; failed {
 		triesAfter(failure).store(p)
-	} else if m.spec.BackoffLimitPerIndex != nil {
+	} else if r.spec.BackoffLimitPerIndex != nil {
 		tries{}.store(p)
 	}
 }

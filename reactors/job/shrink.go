@@ -10,7 +10,6 @@ import (
 	"wake/reactors/loop"
 	"wake/schemas/batch"
 	"wake/schemas/core"
-	"wake/schemas/event"
 )
 
 // shrink deletes the active pods that the Job has no use for, and reports whether there were any.
@@ -25,11 +24,8 @@ func (r *run) shrink() bool {
 		if p.Marks.Owners != p.Marks.Created { // it was adopted
 			cause = max(cause, p.Marks.Owners)
 		}
-		if !isTracked(p.Object) {
-			r.Add(r.deletion(p, cause, reason))
-			continue
-		}
-		r.Add(loop.Together(untrack(p).CausedBy(cause).Because("its end will be no failure, since %s", reason), r.deletion(p, cause, reason))...)
+		// Unless its finalizer goes with it, the pod's deletion would count as a failure.
+		r.Add(loop.Together(untrack(p).CausedBy(cause).Because("%s", reason), r.owner.Delete(p.Object).CausedBy(cause).Because("%s", reason))...)
 	}
 	return len(surplus) > 0
 }
@@ -65,12 +61,7 @@ func progress(p *corev1.Pod) (steps int) {
 func (r *run) stopAll() {
 	for _, p := range r.active {
 		if !isTracked(p.Object) && len(r.Changes) < loop.MaxChanges {
-			r.Add(r.deletion(p, r.verdictCause(), fmt.Sprintf("Job %s is over: %s", r.Object.Name, batch.Verdict(r.next).Reason)))
+			r.Add(r.owner.Delete(p.Object).CausedBy(r.verdictCause()).Because("Job %s is over: %s", r.Object.Name, batch.Verdict(r.next).Reason))
 		}
 	}
-}
-
-func (r *run) deletion(p pod, cause event.Seq, reason string) loop.Change {
-	return loop.Delete(core.Pods.Kind, p.Object).CausedBy(cause).Because("%s", reason).
-		Noticing(r.notice("SuccessfulDelete", "Deleted pod: "+p.Object.Name))
 }

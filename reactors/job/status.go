@@ -79,17 +79,17 @@ func (r *run) describe(change loop.Change, counted []loop.Change) loop.Change {
 	suspended := func(job *batchv1.Job) bool { return batch.Condition(job, batchv1.JobSuspended) != nil }
 	switch ending := batch.Ending(r.next); {
 	case ending != nil && ending.Type == batchv1.JobComplete:
-		return change.CausedBy(r.verdictCause()).Because("%s", counts).Noticing(r.notice("Completed", "Job completed"))
+		return change.CausedBy(r.verdictCause()).Because("%s", counts).Noticing(r.owner.Notice("Completed", "Job completed"))
 	case ending != nil:
-		warning := r.notice(ending.Reason, ending.Message)
+		warning := r.owner.Notice(ending.Reason, ending.Message)
 		warning.Warning = true
 		return change.CausedBy(r.verdictCause()).Because("%s: %s", ending.Message, counts).Noticing(warning)
 	case r.cause != 0:
 		return change.CausedBy(r.cause).Because("%s; its pods have yet to stop", batch.Verdict(r.next).Message)
 	case suspended(r.next) && !suspended(r.Object):
-		return change.CausedBy(r.Marks.Spec).Because("it is suspended").Noticing(r.notice("Suspended", "Job suspended"))
+		return change.CausedBy(r.Marks.Spec).Because("it is suspended").Noticing(r.owner.Notice("Suspended", "Job suspended"))
 	case suspended(r.Object) && !suspended(r.next):
-		return change.CausedBy(r.Marks.Spec).Because("it is resumed").Noticing(r.notice("Resumed", "Job resumed"))
+		return change.CausedBy(r.Marks.Spec).Because("it is resumed").Noticing(r.owner.Notice("Resumed", "Job resumed"))
 	case !status.StartTime.Equal(r.Object.Status.StartTime):
 		return change.CausedBy(r.Marks.Spec).Because("it is to run %d at a time", r.wanted())
 	case len(counted) > 0:
@@ -97,7 +97,7 @@ func (r *run) describe(change loop.Change, counted []loop.Change) loop.Change {
 	default:
 		change = change.CausedBy(r.latestTurn())
 	}
-	return change.Because("%d active, %d of them ready; %s", status.Active, *status.Ready, counts)
+	return change.Because("%d active, %d ready, %d terminating, %s", status.Active, *status.Ready, *status.Terminating, counts)
 }
 
 // latestTurn is the newest event that changed how many pods are active, ready or terminating.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"wake/reactors/loop"
+	"wake/reactors/replica"
 	"wake/schemas/batch"
 	"wake/schemas/core"
 	"wake/schemas/event"
@@ -41,7 +42,7 @@ func (r *run) awaitsFailure() bool {
 
 // endOf reports false for a pod that has not ended, as far as the Job is concerned.
 func (r *run) endOf(p pod) (end, bool) {
-	if isActive(p.Object) || isTerminating(p.Object) && r.awaitsFailure() {
+	if replica.Active(p.Object) || isTerminating(p.Object) && r.awaitsFailure() {
 		return end{}, false
 	}
 	e := end{pod: p, seq: p.Marks.Deleting, index: r.indexOf(p.Object), succeeded: p.Object.Status.Phase == corev1.PodSucceeded}

@@ -12,6 +12,7 @@ import (
 	"wake/projections/view"
 	"wake/reactors/garbage"
 	"wake/reactors/loop/looptest"
+	"wake/reactors/replica"
 	"wake/schemas"
 	"wake/schemas/batch"
 	"wake/schemas/event"
@@ -52,7 +53,7 @@ func (w world) job() *batchv1.Job {
 // active lists the pods that have work to do, oldest first.
 func (w world) active() (active []*corev1.Pod) {
 	for _, p := range w.Pods() {
-		if isActive(p) {
+		if replica.Active(p) {
 			active = append(active, p)
 		}
 	}

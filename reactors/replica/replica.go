@@ -1,5 +1,5 @@
 // Package replica is what ReplicaSets, StatefulSets and DaemonSets have in common: they make pods from a template,
-// count those that are available, and replace those that end.
+// count those that are available, and replace those that end. Jobs make theirs in the same way.
 package replica
 
 import (

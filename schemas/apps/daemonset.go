@@ -48,7 +48,7 @@ var DaemonSets = kind.Define[appsv1.DaemonSetList](kind.Definition[*appsv1.Daemo
 		table.Number("Available", "How many have one that has been ready for minReadySeconds."),
 		table.Text("Node Selector", "The labels that a node needs."),
 		table.Age,
-	}, templateColumns...),
+	}, table.TemplateColumns...),
 })
 
 func defaultDaemonSet(ds *appsv1.DaemonSet) {
@@ -120,5 +120,5 @@ func daemonSetCells(ds *appsv1.DaemonSet, now time.Time) []any {
 	return append([]any{
 		ds.Name, int64(s.DesiredNumberScheduled), int64(s.CurrentNumberScheduled), int64(s.NumberReady),
 		int64(s.UpdatedNumberScheduled), int64(s.NumberAvailable), labels.FormatLabels(ds.Spec.Template.Spec.NodeSelector), table.AgeOf(ds, now),
-	}, templateCells(&ds.Spec.Template, ds.Spec.Selector)...)
+	}, table.TemplateCells(&ds.Spec.Template, ds.Spec.Selector)...)
 }

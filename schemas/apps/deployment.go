@@ -49,7 +49,7 @@ var Deployments = kind.Define[appsv1.DeploymentList](kind.Definition[*appsv1.Dep
 		table.Text("Up-to-date", "How many pods have the latest template."),
 		table.Text("Available", "How many pods have been ready for minReadySeconds."),
 		table.Age,
-	}, templateColumns...),
+	}, table.TemplateColumns...),
 })
 
 func defaultDeployment(d *appsv1.Deployment) {
@@ -94,5 +94,5 @@ func deploymentCells(d *appsv1.Deployment, now time.Time) []any {
 	return append([]any{
 		d.Name, fmt.Sprintf("%d/%d", d.Status.ReadyReplicas, ptr.Deref(d.Spec.Replicas, 0)),
 		int64(d.Status.UpdatedReplicas), int64(d.Status.AvailableReplicas), table.AgeOf(d, now),
-	}, templateCells(&d.Spec.Template, d.Spec.Selector)...)
+	}, table.TemplateCells(&d.Spec.Template, d.Spec.Selector)...)
 }

@@ -50,7 +50,7 @@ var ReplicaSets = kind.Define[appsv1.ReplicaSetList](kind.Definition[*appsv1.Rep
 		table.Number("Current", "How many pods there are."),
 		table.Number("Ready", "How many pods are ready."),
 		table.Age,
-	}, templateColumns...),
+	}, table.TemplateColumns...),
 })
 
 func defaultReplicaSet(rs *appsv1.ReplicaSet) {
@@ -76,5 +76,5 @@ func replicaSetCells(rs *appsv1.ReplicaSet, now time.Time) []any {
 	return append([]any{
 		rs.Name, int64(ptr.Deref(rs.Spec.Replicas, 0)), int64(rs.Status.Replicas), int64(rs.Status.ReadyReplicas),
 		table.AgeOf(rs, now),
-	}, templateCells(&rs.Spec.Template, rs.Spec.Selector)...)
+	}, table.TemplateCells(&rs.Spec.Template, rs.Spec.Selector)...)
 }

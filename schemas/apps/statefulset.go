@@ -47,7 +47,7 @@ var StatefulSets = kind.Define[appsv1.StatefulSetList](kind.Definition[*appsv1.S
 	},
 	Columns: append([]table.Column{
 		table.Name, table.Text("Ready", "How many of the wanted pods are ready."), table.Age,
-	}, templateColumns[:2]...),
+	}, table.TemplateColumns[:2]...),
 })
 
 func defaultStatefulSet(s *appsv1.StatefulSet) {
@@ -113,7 +113,7 @@ func statefulSetEventType(s, old *appsv1.StatefulSet) string {
 func statefulSetCells(s *appsv1.StatefulSet, now time.Time) []any {
 	return append([]any{
 		s.Name, fmt.Sprintf("%d/%d", s.Status.ReadyReplicas, ptr.Deref(s.Spec.Replicas, 0)), table.AgeOf(s, now),
-	}, templateCells(&s.Spec.Template, s.Spec.Selector)[:2]...)
+	}, table.TemplateCells(&s.Spec.Template, s.Spec.Selector)[:2]...)
 }
 
 // Ordinals are the numbers of the pods that a StatefulSet wants: from Start up to, but without, End.

@@ -36,6 +36,9 @@ func (r *reporter) containerStatus(m member) corev1.ContainerStatus {
 		Name: m.spec.Name, Image: m.spec.Image, Ready: m.ready(), Started: new(m.started()),
 		AllocatedResources: m.spec.Resources.Requests, VolumeMounts: mountStatuses(m.spec),
 	}
+	if m.role == ephemeralRole {
+		status.Started = nil
+	}
 	run, waiting := m.shown(), r.waiting(m)
 	if run != nil {
 		status.ContainerID, status.RestartCount, status.Image, status.ImageID = run.ID, run.Attempt, run.Image, run.ImageID

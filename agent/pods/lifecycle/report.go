@@ -107,7 +107,7 @@ func (r *reporter) describe(next *corev1.Pod) (change loop.Change, worthwhile bo
 		if waiting := after.State.Waiting; waiting != nil && !ptr.Equal(waiting, before.State.Waiting) {
 			return change.As(event.ContainerWaiting).Because("container %s is waiting: %s", m.spec.Name, cmp.Or(waiting.Message, waiting.Reason)), true
 		}
-		if after.Ready && !before.Ready || m.started() && !ptr.Deref(before.Started, false) {
+		if after.Ready && !before.Ready || ptr.Deref(after.Started, false) && !ptr.Deref(before.Started, false) {
 			return change.CausedBy(m.Run.StartEvent).Because("container %s passes its probe", m.spec.Name), true
 		}
 		if before.Ready && !after.Ready {

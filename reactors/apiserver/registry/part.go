@@ -49,8 +49,12 @@ type partStrategy struct {
 
 func (partStrategy) AllowCreateOnUpdate(context.Context) bool { return false }
 
-func (partStrategy) WarningsOnUpdate(context.Context, runtime.Object, runtime.Object) []string {
-	return nil
+// WarningsOnUpdate speaks only if the part is in the spec, and has changed.
+func (s partStrategy) WarningsOnUpdate(ctx context.Context, obj, old runtime.Object) []string {
+	if obj.(kind.Object).GetGeneration() == old.(kind.Object).GetGeneration() {
+		return nil
+	}
+	return s.WarningsOnCreate(ctx, obj)
 }
 
 func (s partStrategy) PrepareForUpdate(_ context.Context, obj, old runtime.Object) {
