@@ -32,6 +32,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      - linters: [staticcheck] # Wake serves the deprecated kind on purpose
+        text: 'SA1019: k8s.io/api/core/v1.Endpoint(s|Subset|sList) is deprecated'
 
 formatters:
   enable:

@@ -19,7 +19,7 @@ func TestIndexesBehaveAsASet(t *testing.T) {
 		index := random.IntN(limit)
 		set, missing = set.With(index), slices.DeleteFunc(missing, func(i int) bool { return i == index })
 		read, err := ParseIndexes(set.String())
-		if err != nil || !read.Has(index) || read.Len() != limit-len(missing) || !slices.Equal(slices.Collect(read.Missing(limit)), missing) {
+		if err != nil || !slices.Equal(read, set) || !read.Has(index) || read.Len() != limit-len(missing) || !slices.Equal(slices.Collect(read.Missing(limit)), missing) {
 			t.Fatalf("%q (%v) should lack just %v", set, err, missing)
 		}
 	}

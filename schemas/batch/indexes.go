@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Indexes is a set of completion indexes, written as in "1,3-5,7". Its runs ascend. It is never changed in place.
+// Indexes is a set of completion indexes, written as in "1,3-5,7". Its runs ascend, and do not touch. It is never changed in place.
 type Indexes []run
 
 // run includes both its ends.
@@ -32,6 +32,8 @@ func ParseIndexes(text string) (set Indexes, _ error) {
 			return set, fmt.Errorf("%q is neither an index nor a range such as 3-5", part)
 		case isRange && r.first >= r.last, len(set) > 0 && r.first <= set[len(set)-1].last:
 			return set, fmt.Errorf("the indexes must ascend, and do not at %q", part)
+		case len(set) > 0 && r.first == set[len(set)-1].last+1:
+			set[len(set)-1].last = r.last
 		default:
 			set = append(set, r)
 		}
