@@ -8,6 +8,7 @@ import (
 	"wake/reactors/daemonset"
 	"wake/reactors/definition"
 	"wake/reactors/deployment"
+	"wake/reactors/disruption"
 	"wake/reactors/endpoints"
 	"wake/reactors/endpointslice"
 	"wake/reactors/eviction"
@@ -17,6 +18,7 @@ import (
 	"wake/reactors/loop"
 	"wake/reactors/namespace"
 	"wake/reactors/node"
+	"wake/reactors/quota"
 	"wake/reactors/replicaset"
 	"wake/reactors/scheduler"
 	"wake/reactors/serviceaccount"
@@ -48,6 +50,8 @@ func (s *server) reactors(pulse func(loop.Key) nodelink.Pulse) []loop.Reactor {
 		job.New(),
 		job.Expiry(),
 		scheduler.New(),
+		quota.New(),
+		disruption.New(),
 		endpointslice.New(),
 		endpoints.New(),
 		endpoints.Mirror(),

@@ -31,7 +31,11 @@ var onRefusal = []advice{
 	{signs: []string{"admission webhook"}, next: "change what the webhook objects to; the change is tried again at least once a minute"},
 	{signs: []string{"validatingadmissionpolicy"}, next: "change what the policy objects to; `kubectl describe validatingadmissionpolicy` shows its rules"},
 	{signs: []string{"service account", "serviceaccount"}, next: "create that ServiceAccount, or correct serviceAccountName; the pods follow by themselves"},
-	{signs: []string{"quota"}, next: "lower the requests and limits, or raise the namespace's ResourceQuota"},
+	{signs: []string{"failed quota"}, next: "give every container the requests and limits that the message names, or add a LimitRange with defaults"},
+	{signs: []string{"quota"}, next: "ask for less, free some room, or raise that ResourceQuota; `kubectl describe quota` shows what is used"},
+	{signs: []string{"violates podsecurity"}, next: "set in the pod's securityContext what the message names, or lower the namespace's pod-security.kubernetes.io/enforce label"},
+	{signs: []string{"usage per ", "request ratio per "}, next: "bring the requests and limits within the bounds that `kubectl describe limitrange` shows"},
+	{signs: []string{"no priorityclass"}, next: "create that PriorityClass, or correct priorityClassName; the pods follow by themselves"},
 	{next: "change what the message names; the change is tried again at least once a minute"},
 }
 

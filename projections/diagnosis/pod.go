@@ -53,6 +53,9 @@ func (w *walk) pending(p pod) {
 		f.Next = "see that this scheduler runs, or leave schedulerName out"
 	case w.refusal(untyped(p), p.Version):
 		return
+	case p.Object.Status.NominatedNodeName != "":
+		f.Severity, f.Cause = report.SeverityWaiting, "pods of lower priority are being preempted for it on node "+p.Object.Status.NominatedNodeName
+		f.Next = "wait for their grace periods"
 	case scheduled != nil && scheduled.Status == corev1.ConditionFalse:
 		f.Since = scheduled.LastTransitionTime.Time
 		explain(&f, onUnschedulable, scheduled.Message)

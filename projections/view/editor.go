@@ -83,5 +83,8 @@ func terms(entry *Any) []string {
 	for _, term := range entry.Kind.Indexes(entry.Object) {
 		all = append(all, kindTerm(term))
 	}
+	if _, refused := entry.LastNote(failedCreate); refused {
+		all = append(all, refusedTerm)
+	}
 	return all
 }

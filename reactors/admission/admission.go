@@ -20,6 +20,8 @@ type Cluster struct {
 	View func() *view.View
 	// Guard makes the commit that ctx belongs to depend on another object's version.
 	Guard func(ctx context.Context, guard event.Guard)
+	// Record gives what the event of a write to a resource will say of its admission.
+	Record func(ctx context.Context, resource string) *event.Admission
 }
 
 // Builtin lists the plugins in the order in which they run.
@@ -31,7 +33,7 @@ func Builtin(c Cluster) []admission.Interface {
 		priority{admission.NewHandler(admission.Create, admission.Update, admission.Delete), c.View},
 		defaultTolerations{admission.NewHandler(admission.Create, admission.Update)},
 		claimResize{admission.NewHandler(admission.Update)},
-		newPodSecurity(c.View),
+		newPodSecurity(c),
 	}
 }
 

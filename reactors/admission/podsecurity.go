@@ -7,6 +7,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/warning"
 	psadmission "k8s.io/pod-security-admission/admission"
@@ -22,14 +23,18 @@ import (
 // latestStandards are those that a namespace gets unless it names older ones. The library has newer ones too.
 var latestStandards = psapi.MajorMinorVersion(1, 34)
 
+// auditViolations is the annotation on the event of a write that falls short of its namespace's audit level.
+const auditViolations = "pod-security.kubernetes.io/" + psapi.AuditViolationsAnnotationKey
+
 // podSecurity holds pods to the standard that their namespace's labels name, and warns of templates that fall short.
 type podSecurity struct {
 	*admission.Handler
-	judge func() (*psadmission.Admission, error)
+	cluster Cluster
+	judge   func() (*psadmission.Admission, error)
 }
 
-func newPodSecurity(current func() *view.View) podSecurity {
-	return podSecurity{admission.NewHandler(admission.Create, admission.Update), sync.OnceValues(func() (*psadmission.Admission, error) {
+func newPodSecurity(c Cluster) podSecurity {
+	return podSecurity{admission.NewHandler(admission.Create, admission.Update), c, sync.OnceValues(func() (*psadmission.Admission, error) {
 		evaluator, err := pspolicy.NewEvaluator(pspolicy.DefaultChecks(), &latestStandards)
 		if err != nil {
 			return nil, err
@@ -39,7 +44,7 @@ func newPodSecurity(current func() *view.View) podSecurity {
 			Configuration: &psconfig.PodSecurityConfiguration{Defaults: psconfig.PodSecurityDefaults{
 				Enforce: level, EnforceVersion: version, Audit: level, AuditVersion: version, Warn: level, WarnVersion: version,
 			}},
-			Evaluator: evaluator, Metrics: unmetered{}, NamespaceGetter: viewed(current), PodLister: viewed(current),
+			Evaluator: evaluator, Metrics: unmetered{}, NamespaceGetter: viewed(c.View), PodLister: viewed(c.View),
 		}
 		return judge, judge.CompleteConfiguration()
 	})}
@@ -59,6 +64,10 @@ func (p podSecurity) Validate(ctx context.Context, a admission.Attributes, _ adm
 	})
 	for _, text := range verdict.Warnings {
 		warning.AddWarning(ctx, "", text)
+	}
+	if violations, ok := verdict.AuditAnnotations[psapi.AuditViolationsAnnotationKey]; ok {
+		record := p.cluster.Record(ctx, a.GetResource().GroupResource().String())
+		record.Annotations = labels.Merge(record.Annotations, labels.Set{auditViolations: violations})
 	}
 	if !verdict.Allowed {
 		return &apierrors.StatusError{ErrStatus: *verdict.Result}

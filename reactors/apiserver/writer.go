@@ -9,6 +9,7 @@ import (
 
 	builtin "wake/reactors/admission"
 	"wake/reactors/admission/configured"
+	"wake/reactors/apiserver/allowance"
 	"wake/reactors/apiserver/custom"
 	"wake/reactors/apiserver/rbac"
 	"wake/reactors/apiserver/registry"
@@ -33,9 +34,10 @@ func (s *Server) WriterOn(st *store.Store) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	plugins := append(builtin.Builtin(builtin.Cluster{View: st.View, Guard: store.Guard}), rbac.New(st.View).Escalation())
+	plugins := append(builtin.Builtin(builtin.Cluster{View: st.View, Guard: store.Guard, Record: store.Admission}), rbac.New(st.View).Escalation())
 	w := &Writer{appliers: map[*kind.Kind]*registry.Applier{}, custom: custom.NewKinds(st, s.scheme, s.webhookTransport())}
 	plugins = append(plugins, s.configuredAdmission(st, w)...)
+	plugins = append(plugins, allowance.Budgets(st), allowance.Quotas(st))
 	w.admission = configured.Reinvoking(admission.NewChainHandler(plugins...))
 	for _, k := range s.config.Catalog.All() {
 		var allocate registry.Allocator

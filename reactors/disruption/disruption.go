@@ -48,7 +48,7 @@ func standing(entry *view.Any) event.Seq {
 	if marks := entry.Marks; entry.Kind == core.Pods.Kind {
 		return max(marks.Ready, marks.Labels, marks.Owners, marks.Deleting)
 	}
-	return max(entry.Marks.Scale, entry.Marks.Owners)
+	return max(entry.Marks.Spec, entry.Marks.Owners)
 }
 
 func decide(in loop.Input) (d loop.Decision) {

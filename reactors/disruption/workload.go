@@ -1,12 +1,16 @@
 package disruption
 
 import (
+	"strings"
+
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"wake/projections/view"
 	"wake/schemas"
+	"wake/schemas/apiextensions"
 )
 
 var deploymentKind = schema.GroupKind{Group: appsv1.GroupName, Kind: "Deployment"}
@@ -17,7 +21,11 @@ func controllerOf(v *view.View, obj metav1.Object) *view.Any {
 	if ref == nil {
 		return nil
 	}
-	k := schemas.Builtin.ByKind(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind())
+	gk := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()
+	k := schemas.Builtin.ByKind(gk)
+	if k == nil {
+		k = v.CustomKind(gk)
+	}
 	if k == nil {
 		return nil
 	}
@@ -28,7 +36,7 @@ func controllerOf(v *view.View, obj metav1.Object) *view.Any {
 }
 
 // replicasOf is how many pods a workload asks for, if it has a scale.
-func replicasOf(_ *view.View, workload *view.Any) (int32, bool) {
+func replicasOf(v *view.View, workload *view.Any) (int32, bool) {
 	if workload == nil {
 		return 0, false
 	}
@@ -39,6 +47,20 @@ func replicasOf(_ *view.View, workload *view.Any) (int32, bool) {
 		return *obj.Spec.Replicas, true
 	case *appsv1.StatefulSet:
 		return *obj.Spec.Replicas, true
+	case *unstructured.Unstructured:
+		if d, ok := view.Get(v, apiextensions.CustomResourceDefinitions, "", workload.Subject.Resource); ok {
+			return customReplicas(d.Object, obj)
+		}
+	}
+	return 0, false
+}
+
+func customReplicas(d *apiextensions.Definition, obj *unstructured.Unstructured) (int32, bool) {
+	for _, version := range d.Spec.Versions {
+		if sub := version.Subresources; version.Name == obj.GroupVersionKind().Version && sub != nil && sub.Scale != nil {
+			replicas, found, _ := unstructured.NestedInt64(obj.Object, strings.Split(strings.TrimPrefix(sub.Scale.SpecReplicasPath, "."), ".")...)
+			return int32(replicas), found // a scale's validation keeps it in range
+		}
 	}
 	return 0, false
 }

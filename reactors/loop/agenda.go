@@ -40,7 +40,7 @@ func (a *Agenda) Begin() {
 func (a *Agenda) Observe(v *view.View, changes []view.Change) {
 	for _, change := range changes {
 		for i, r := range a.reactors {
-			for _, key := range r.Keys(v, change) {
+			for _, key := range r.concerned(v, change) {
 				a.add(Job{i, key})
 			}
 		}

@@ -60,7 +60,7 @@ type runner struct {
 func (r *runner) observe(v *view.View, changes []view.Change) {
 	for _, change := range changes {
 		err := contain(func() error {
-			for _, key := range r.Keys(v, change) {
+			for _, key := range r.concerned(v, change) {
 				r.queue.Add(key)
 			}
 			return nil

@@ -15,6 +15,7 @@ import (
 	"wake/projections/view"
 	"wake/reactors/loop"
 	"wake/schemas"
+	"wake/schemas/apiextensions"
 	"wake/schemas/check"
 	"wake/schemas/core"
 	"wake/schemas/event"
@@ -30,11 +31,14 @@ func New() loop.Reactor {
 }
 
 func keys(v *view.View, c view.Change) (keys []loop.Key) {
-	if !c.Kind.Namespaced || c.Old != nil && c.New != nil && standing(c.Old) == standing(c.New) {
+	counted := c.Subject.Resource
+	if c.Kind == apiextensions.CustomResourceDefinitions.Kind {
+		counted = c.Subject.Name
+	} else if !c.Kind.Namespaced || c.Old != nil && c.New != nil && standing(c.Old) == standing(c.New) {
 		return nil
 	}
 	for q := range view.List(v, core.ResourceQuotas, c.Subject.Namespace) {
-		if q.Subject == c.Subject || bounds(q.Object, c.Subject.Resource) {
+		if q.Subject == c.Subject || bounds(q.Object, counted) {
 			keys = append(keys, q.Subject)
 		}
 	}
@@ -113,11 +117,15 @@ func Charges(v *view.View, q *corev1.ResourceQuota, apiResource string) bool {
 }
 
 // countable finds the kind of an API resource whose objects can be counted in a namespace, or nil.
-func countable(_ *view.View, apiResource string) *kind.Kind {
-	if k := schemas.Builtin.ByResource(apiResource); k != nil && k.Namespaced && !k.Unviewed {
-		return k
+func countable(v *view.View, apiResource string) *kind.Kind {
+	k := schemas.Builtin.ByResource(apiResource)
+	if d, ok := view.Get(v, apiextensions.CustomResourceDefinitions, "", apiResource); ok && k == nil && apiextensions.Established(d.Object) {
+		k = apiextensions.KindDefinedBy(d.Object)
 	}
-	return nil
+	if k == nil || !k.Namespaced || k.Unviewed {
+		return nil
+	}
+	return k
 }
 
 // consumers lists the kinds that a quota bounds.

@@ -14,7 +14,7 @@ import (
 // FailedCreate is the type of the note that the loop leaves on a set which is refused a pod.
 const FailedCreate = "Failed" + string(loop.VerbCreate)
 
-// Keys names the sets that a change concerns, if it is to a set, a pod or a ServiceAccount.
+// Keys names the sets that a change concerns, if it is to a set or a pod.
 func Keys[T kind.Object](pods ownership.Relation[T, *corev1.Pod], v *view.View, c view.Change) []loop.Key {
 	switch c.Kind {
 	case pods.Owners.Kind:
@@ -23,24 +23,9 @@ func Keys[T kind.Object](pods ownership.Relation[T, *corev1.Pod], v *view.View, 
 		if c.Old == nil || c.New == nil || Standing(c.Old.Marks) != Standing(c.New.Marks) {
 			return pods.Keys(v, c)
 		}
-	case core.ServiceAccounts.Kind:
-		if c.Old == nil {
-			return refusedIn(v, pods.Owners.Kind, c.Subject.Namespace)
-		}
 	}
 	return nil
 }
 
 // Standing is the last event that changed a pod in a way that matters to its set.
 func Standing(pod view.Marks) event.Seq { return max(pod.Ready, pod.Labels, pod.Owners, pod.Deleting) }
-
-// refusedIn names the sets that were refused a pod, which a new ServiceAccount may spare the rest of their back-off.
-func refusedIn(v *view.View, k *kind.Kind, namespace string) []loop.Key {
-	var refused []loop.Key
-	for set := range v.In(k, namespace) {
-		if _, ok := set.LastNote(FailedCreate); ok {
-			refused = append(refused, set.Subject)
-		}
-	}
-	return refused
-}

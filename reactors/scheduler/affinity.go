@@ -18,7 +18,8 @@ type wishes struct {
 // requiredPull is how strongly a pod draws those that it was required to be near.
 const requiredPull = 1
 
-func (c *cluster) recordWishes(p *corev1.Pod, n *node) {
+// recordWishes counts a pod's wishes or, with a sign of -1, takes them back.
+func (c *cluster) recordWishes(p *corev1.Pod, n *node, sign int) {
 	if p.Spec.Affinity == nil {
 		return
 	}
@@ -26,7 +27,7 @@ func (c *cluster) recordWishes(p *corev1.Pod, n *node) {
 		if _, ok := tallies[t]; !ok {
 			tallies[t] = t.topology.newTally()
 		}
-		tallies[t].add(n, amount)
+		tallies[t].add(n, sign*amount)
 	}
 	near, apart := affinities(p)
 	for _, t := range c.termsOf(p.Namespace, apart.RequiredDuringSchedulingIgnoredDuringExecution) {
@@ -58,7 +59,10 @@ func filterPodAffinity(c *cluster, p *pod) filter {
 		return nil
 	}
 	// The first of a group of pods that want to be near each other may go anywhere, or none ever would.
-	first, companions := matchesAll(terms, p.Pod), c.countMatching(terms...)
+	first, companions := matchesAll(terms, p.Pod), slices.Clone(c.countMatching(terms...))
+	for _, s := range c.held { // a nominee may never come, so it is nobody's companion
+		companions[s.node.index] -= oneIf(matchesAll(terms, s.pod.Pod))
+	}
 	tallies := make([]tally, len(terms))
 	for i, t := range terms {
 		tallies[i] = t.topology.sum(companions)
@@ -87,7 +91,7 @@ func avoid(tallies []tally, brief, counted string) filter {
 	if len(tallies) == 0 {
 		return nil
 	}
-	return require(func(n *node) bool {
+	return requireRoom(func(n *node) bool {
 		return !slices.ContainsFunc(tallies, func(t tally) bool { return t.near(n) > 0 })
 	}, brief, counted)
 }

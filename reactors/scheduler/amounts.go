@@ -39,10 +39,11 @@ func (a *amounts) addList(list corev1.ResourceList) {
 	}
 }
 
-func (a *amounts) add(b amounts) {
-	a.cpu, a.memory, a.pods = plus(a.cpu, b.cpu), plus(a.memory, b.memory), plus(a.pods, b.pods)
+// add adds b or, with a sign of -1, takes it away.
+func (a *amounts) add(b amounts, sign int64) {
+	a.cpu, a.memory, a.pods = plus(a.cpu, sign*b.cpu), plus(a.memory, sign*b.memory), plus(a.pods, sign*b.pods)
 	for name, amount := range b.other {
-		a.addOther(name, amount)
+		a.addOther(name, sign*amount)
 	}
 }
 
@@ -63,9 +64,9 @@ type demand struct {
 
 var presumedRequests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("200Mi")}
 
-func (d *demand) add(more demand) {
-	d.requested.add(more.requested)
-	d.presumed.add(more.presumed)
+func (d *demand) add(more demand, sign int64) {
+	d.requested.add(more.requested, sign)
+	d.presumed.add(more.presumed, sign)
 }
 
 func demandOf(p *corev1.Pod) demand {

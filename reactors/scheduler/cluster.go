@@ -1,7 +1,11 @@
 package scheduler
 
 import (
+	"math"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
+	scheduling "k8s.io/component-helpers/scheduling/corev1"
 
 	"wake/projections/view"
 	"wake/reactors/loop"
@@ -15,7 +19,16 @@ type cluster struct {
 	view   *view.View
 	nodes  []*node
 	byName map[string]*node
-	placed []placement
+	placed []seat
+	// moves are all the differences from the view, in order: those of binds, of held room, and of preemptions tried out.
+	moves []move
+
+	// Nominees' room is first promised and then, from their priority down, held.
+	promised, held []seat
+	// doomed are the pods that the decision preempts, and allowances what that leaves of disruption budgets.
+	doomed     map[*corev1.Pod]bool
+	allowances map[event.Subject]int32
+	futility   futility
 
 	topologies map[string]*topology
 	censuses   map[string]*census
@@ -37,6 +50,7 @@ type node struct {
 	allocatable amounts
 	used        demand
 	ports       []hostPort
+	lowest      int32 // the lowest priority of the view's pods on it
 }
 
 // pod is a Pod with what it takes of a node.
@@ -46,9 +60,16 @@ type pod struct {
 	ports  []hostPort
 }
 
-type placement struct {
-	pod  *corev1.Pod
+// seat is a pod's room on a node.
+type seat struct {
+	pod  *pod
 	node *node
+}
+
+// move takes a seat, by 1, or gives it up, by -1.
+type move struct {
+	seat
+	by int
 }
 
 func newPod(p *corev1.Pod) *pod {
@@ -60,18 +81,19 @@ func occupies(p *corev1.Pod) bool { return p.Spec.NodeName != "" && !core.PodFin
 
 func newCluster(v *view.View) *cluster {
 	c := &cluster{
-		view: v, byName: map[string]*node{},
+		view: v, byName: map[string]*node{}, doomed: map[*corev1.Pod]bool{}, allowances: map[event.Subject]int32{},
 		topologies: map[string]*topology{}, censuses: map[string]*census{}, terms: map[string]*term{},
 		wishes: wishes{bans: map[*term]tally{}, pulls: map[*term]tally{}},
 	}
 	for entry := range view.List(v, core.Nodes, "") {
-		n := &node{Node: entry.Object, index: len(c.nodes), version: entry.Version, taints: taintsOf(entry.Object)}
+		n := &node{Node: entry.Object, index: len(c.nodes), version: entry.Version, taints: taintsOf(entry.Object), lowest: math.MaxInt32}
 		n.allocatable.addList(n.Status.Allocatable)
 		c.nodes, c.byName[n.Name] = append(c.nodes, n), n
 	}
 	for entry := range view.List(v, core.Pods, "") {
 		if n := c.nodeOf(entry.Object); n != nil {
 			c.occupy(newPod(entry.Object), n)
+			n.lowest = min(n.lowest, scheduling.PodPriority(entry.Object))
 		}
 	}
 	return c
@@ -86,19 +108,34 @@ func (c *cluster) nodeOf(p *corev1.Pod) *node {
 }
 
 func (c *cluster) occupy(p *pod, n *node) {
-	n.used.add(p.demand)
+	n.used.add(p.demand, 1)
 	n.ports = append(n.ports, p.ports...)
-	c.recordWishes(p.Pod, n)
+	c.recordWishes(p.Pod, n, 1)
+}
+
+func (c *cluster) put(s seat) {
+	c.occupy(s.pod, s.node)
+	c.moves = append(c.moves, move{s, 1})
+}
+
+// lift takes a pod off the node on which it is counted.
+func (c *cluster) lift(s seat) {
+	s.node.used.add(s.pod.demand, -1)
+	for _, port := range s.pod.ports {
+		i := slices.Index(s.node.ports, port)
+		s.node.ports = slices.Delete(s.node.ports, i, i+1)
+	}
+	c.recordWishes(s.pod.Pod, s.node, -1)
+	c.moves = append(c.moves, move{s, -1})
 }
 
 // place counts a waiting pod on a node.
 func (c *cluster) place(p *pod, n *node) {
-	c.occupy(p, n)
-	n.chosen = true
-	c.placed = append(c.placed, placement{p.Pod, n})
+	c.put(seat{p, n})
+	n.chosen, c.placed, c.futility = true, append(c.placed, seat{p, n}), futility{}
 }
 
-// guards keeps a bind from landing on a node that was cordoned, tainted or deleted in the meantime.
+// guards keeps a bind or a preemption from landing on a node that was cordoned, tainted or deleted in the meantime.
 func (c *cluster) guards() (guards []loop.Guard) {
 	for _, n := range c.nodes {
 		if n.chosen {

@@ -11,6 +11,8 @@ type objection struct {
 	brief string
 	// counted follows a number of nodes, as in "3 Insufficient cpu". Tools match on these words.
 	counted string
+	// crowded says that it comes of the node's pods, so that preempting some may end it.
+	crowded bool
 }
 
 // filters make a pod's filters, in the order in which they are asked. Each gives nil if the pod has no need of it.
@@ -37,12 +39,7 @@ type refusal struct {
 func (c *cluster) filter(p *pod) *outcome {
 	o := &c.outcome
 	*o = outcome{fit: o.fit[:0], refused: o.refused[:0], blocked: missingClaim(p)}
-	var active []filter
-	for _, makeFilter := range filters {
-		if f := makeFilter(c, p); f != nil {
-			active = append(active, f)
-		}
-	}
+	active := c.filtersFor(p)
 	for _, n := range c.nodes {
 		if objections := firstObjections(active, n); len(objections) > 0 || o.blocked != "" {
 			o.refused = append(o.refused, refusal{n, objections})
@@ -51,6 +48,16 @@ func (c *cluster) filter(p *pod) *outcome {
 		}
 	}
 	return o
+}
+
+// filtersFor makes a pod's filters, which hold until the next move.
+func (c *cluster) filtersFor(p *pod) (active []filter) {
+	for _, makeFilter := range filters {
+		if f := makeFilter(c, p); f != nil {
+			active = append(active, f)
+		}
+	}
+	return active
 }
 
 func firstObjections(active []filter, n *node) []objection {
@@ -64,7 +71,15 @@ func firstObjections(active []filter, n *node) []objection {
 
 // require makes a filter with one objection.
 func require(fits func(*node) bool, brief, counted string) filter {
-	objections := []objection{{brief, counted}}
+	return objecting(fits, objection{brief, counted, false})
+}
+
+// requireRoom is require, for what other pods stand in the way of.
+func requireRoom(fits func(*node) bool, brief, counted string) filter {
+	return objecting(fits, objection{brief, counted, true})
+}
+
+func objecting(fits func(*node) bool, objections ...objection) filter {
 	return func(n *node) []objection {
 		if fits(n) {
 			return nil

@@ -21,7 +21,7 @@ func runFilters(t *testing.T, cases map[string]filterCase) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, append(tc.cluster, tc.pod)...)
 			w.Settle()
-			got := fate(w, tc.pod.Name)
+			got, _, _ := strings.Cut(fate(w, tc.pod.Name), " preemption: ")
 			if _, objections, refused := strings.Cut(got, " nodes are available: "); refused {
 				got = strings.TrimSuffix(objections, ".")
 			} else if reason := w.Event(w.View.Seq()).Data.Reason; !strings.HasPrefix(reason, got+" is the only node that fits") {
@@ -199,7 +199,7 @@ func TestWhatIsSaidOfALargeClusterIsBounded(t *testing.T) {
 	}
 	w.Put(pod("stuck", "", ""))
 	w.Settle()
-	if got := fate(w, "stuck"); !strings.HasPrefix(got, "0/50 nodes are available: ") || !strings.HasSuffix(got, "{k09: }, and 40 more reason(s).") {
+	if got := fate(w, "stuck"); !strings.HasPrefix(got, "0/50 nodes are available: ") || !strings.Contains(got, "{k09: }, and 40 more reason(s). preemption: ") {
 		t.Errorf("got %s", got)
 	}
 	w.Put(pod("placed", "", "tolerations: [{key: k07, operator: Exists}]"))

@@ -35,7 +35,7 @@ func taintsOf(n *corev1.Node) []corev1.Taint {
 func filterTaints(_ *cluster, p *pod) filter {
 	return func(n *node) []objection {
 		if taint := p.barredBy(n); taint != nil {
-			return []objection{{"untolerated taint", "node(s) had untolerated taint {" + taint.Key + ": " + taint.Value + "}"}}
+			return []objection{{brief: "untolerated taint", counted: "node(s) had untolerated taint {" + taint.Key + ": " + taint.Value + "}"}}
 		}
 		return nil
 	}

@@ -51,5 +51,5 @@ func filterPorts(_ *cluster, p *pod) filter {
 	free := func(n *node) bool {
 		return !slices.ContainsFunc(p.ports, func(want hostPort) bool { return slices.ContainsFunc(n.ports, want.collides) })
 	}
-	return require(free, "host port in use", "node(s) didn't have free ports for the requested pod ports")
+	return requireRoom(free, "host port in use", "node(s) didn't have free ports for the requested pod ports")
 }

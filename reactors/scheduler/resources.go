@@ -7,10 +7,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-var tooManyPods = objection{"too many pods", "Too many pods"}
+var tooManyPods = objection{"too many pods", "Too many pods", true}
 
 func insufficient(name corev1.ResourceName) objection {
-	return objection{"insufficient " + string(name), "Insufficient " + string(name)}
+	return objection{"insufficient " + string(name), "Insufficient " + string(name), true}
+}
+
+// given is the objection of a node with that much of a resource: no pod's leaving helps if it could never hold what is wanted.
+func (o objection) given(want, allocatable int64) objection {
+	o.crowded = want <= allocatable
+	return o
 }
 
 // filterResources objects once for each resource that the node is short of.
@@ -26,14 +32,14 @@ func filterResources(_ *cluster, p *pod) filter {
 			objections = append(objections, tooManyPods)
 		}
 		if short(want.cpu, used.cpu, n.allocatable.cpu) {
-			objections = append(objections, noCPU)
+			objections = append(objections, noCPU.given(want.cpu, n.allocatable.cpu))
 		}
 		if short(want.memory, used.memory, n.allocatable.memory) {
-			objections = append(objections, noMemory)
+			objections = append(objections, noMemory.given(want.memory, n.allocatable.memory))
 		}
 		for _, name := range others {
 			if short(want.other[name], used.other[name], n.allocatable.other[name]) {
-				objections = append(objections, insufficient(name))
+				objections = append(objections, insufficient(name).given(want.other[name], n.allocatable.other[name]))
 			}
 		}
 		return objections

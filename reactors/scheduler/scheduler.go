@@ -2,18 +2,16 @@
 //
 // It has one key, and one decision takes every waiting pod in turn: filters say which nodes fit, and why the others
 // do not; scores rank those that fit; the pod is then counted on the best, so that the next pod sees it there.
-// A pod that fits nowhere is told why, and is tried again when something changes that could let it in.
+// A pod that fits nowhere may preempt pods of lower priority. It is told why it waits, and is tried again when
+// something changes that could let it in.
 package scheduler
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	scheduling "k8s.io/component-helpers/scheduling/corev1"
 
 	"wake/projections/view"
 	"wake/reactors/loop"
@@ -25,7 +23,7 @@ type podEntry = view.Entry[*corev1.Pod]
 
 // New makes the reactor.
 func New() loop.Reactor {
-	return loop.Reactor{Name: "scheduler", Version: 1, Keys: keys, Independent: true, Decide: decide}
+	return loop.Reactor{Name: "scheduler", Version: 2, Keys: keys, Independent: true, Decide: decide}
 }
 
 func decide(in loop.Input) (d loop.Decision) {
@@ -34,27 +32,39 @@ func decide(in loop.Input) (d loop.Decision) {
 		return d
 	}
 	c, lots := newCluster(in.View), lotsFor(in)
+	c.promised = c.nominees(queue)
 	var unplaced []failure
-	var doubtful []loop.Change // a refusal drops all that follows it, so binds that were refused before go last
+	var dismissals []loop.Change
+	var doubtful []loop.Change // a refusal drops all that follows it, so what was refused before goes last
+	room := func() int { return loop.MaxChanges - len(d.Changes) - len(dismissals) - len(doubtful) }
 	for _, entry := range queue {
-		if len(c.placed) == loop.MaxChanges {
+		if room() <= 0 {
 			break
 		}
 		p := newPod(entry.Object)
+		c.beginTurn(p)
 		outcome := c.filter(p)
 		if len(outcome.fit) == 0 {
-			unplaced = append(unplaced, failure{entry, outcome.whyNone(), len(c.placed)})
+			f := c.fail(entry, p, outcome)
+			switch unplaced = append(unplaced, f); {
+			case f.remedy == nil:
+			case slices.ContainsFunc(f.remedy.victims, deletionRefused):
+				doubtful = append(doubtful, c.preempt(entry, p, f.remedy, in.Now)...)
+			default:
+				dismissals = append(dismissals, c.preempt(entry, p, f.remedy, in.Now)...)
+			}
 			continue
 		}
-		best := c.choose(p, outcome.fit, lots(entry))
-		if change := bind(entry, best.Name, outcome.whyChosen(best)); lastRefusedBind(entry) == 0 {
+		best, reason := c.settle(p, outcome, lots(entry))
+		if change := bind(entry, best.Name, reason); lastRefusedBind(entry) == 0 {
 			d.Add(change)
 		} else {
 			doubtful = append(doubtful, change)
 		}
 		c.place(p, best)
 	}
-	d.Changes = slices.Concat(d.Changes, reports(c, unplaced, in.Now), doubtful)
+	d.Changes = slices.Concat(d.Changes, reports(c, unplaced, room(), in.Now), dismissals, doubtful)
+	d.Changes = d.Changes[:min(len(d.Changes), loop.MaxChanges)] // the next decision ends the rest of a pod's victims
 	d.Guards = c.guards()
 	return d
 }
@@ -75,8 +85,7 @@ func waiting(v *view.View) (queue []podEntry) {
 	slices.SortFunc(queue, func(a, b podEntry) int {
 		return cmp.Or(
 			cmp.Compare(lastRefusedBind(a), lastRefusedBind(b)),
-			cmp.Compare(scheduling.PodPriority(b.Object), scheduling.PodPriority(a.Object)),
-			cmp.Compare(a.Marks.Created, b.Marks.Created),
+			byImportance(a, b),
 		)
 	})
 	return queue
@@ -88,60 +97,14 @@ func lastRefusedBind(entry podEntry) event.Seq {
 	return note.Seq
 }
 
+func deletionRefused(entry podEntry) bool {
+	_, refused := entry.LastNote("Failed" + string(loop.VerbDelete))
+	return refused
+}
+
 // bind is caused by the pod's creation however long the pod waited, so its whole life has one root.
 func bind(entry podEntry, node, reason string) loop.Change {
 	pod := entry.Object
 	notice := event.Notice{Reason: "Scheduled", Message: fmt.Sprintf("Successfully assigned %s/%s to %s", pod.Namespace, pod.Name, node)}
 	return loop.Bind(pod, node).As(event.PodScheduled).CausedBy(entry.Marks.Created).Because("%s", reason).Noticing(notice)
-}
-
-// failure is a pod that fitted nowhere when it was tried, after so many binds.
-type failure struct {
-	podEntry
-	message string
-	binds   int
-}
-
-// reports tells pods why they wait, in what room the binds have left in the decision.
-func reports(c *cluster, unplaced []failure, now time.Time) (changes []loop.Change) {
-	binds := len(c.placed)
-	for _, f := range unplaced {
-		if binds+len(changes) == loop.MaxChanges {
-			break
-		}
-		if f.binds < binds {
-			// Later binds may have changed the reasons, or have brought the pod that this one must be near.
-			outcome := c.filter(newPod(f.Object))
-			if len(outcome.fit) > 0 {
-				continue
-			}
-			f.message = outcome.whyNone()
-		}
-		if pod, changed := markUnschedulable(f.Object, f.message, now); changed {
-			warning := event.Notice{Warning: true, Reason: "FailedScheduling", Message: f.message}
-			changes = append(changes, loop.UpdateStatus(core.Pods, pod).As(event.PodUnschedulable).
-				CausedBy(f.Marks.Created).Because("%s", f.message).Noticing(warning))
-		}
-	}
-	return changes
-}
-
-func markUnschedulable(pod *corev1.Pod, message string, now time.Time) (*corev1.Pod, bool) {
-	want := corev1.PodCondition{
-		Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: message,
-		ObservedGeneration: pod.Generation, LastTransitionTime: metav1.NewTime(now),
-	}
-	if have := core.PodCondition(&pod.Status, corev1.PodScheduled); have != nil && have.Status == want.Status {
-		if have.Reason == want.Reason && have.Message == want.Message {
-			return pod, false
-		}
-		want.LastTransitionTime = have.LastTransitionTime
-	}
-	pod = pod.DeepCopy()
-	if have := core.PodCondition(&pod.Status, corev1.PodScheduled); have != nil {
-		*have = want
-	} else {
-		pod.Status.Conditions = append(pod.Status.Conditions, want)
-	}
-	return pod, true
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -61,8 +62,9 @@ func TestAWaitingPodIsToldOnlyWhatIsNewAndKeepsItsRoot(t *testing.T) {
 	}
 	want := []string{
 		"FailedScheduling, root 1: no nodes available to schedule pods",
-		"FailedScheduling, root 1: 0/1 nodes are available: 1 Insufficient cpu.",
-		"FailedScheduling, root 1: 0/2 nodes are available: 1 Insufficient cpu, 1 node(s) were unschedulable.",
+		"FailedScheduling, root 1: 0/1 nodes are available: 1 Insufficient cpu. preemption: 0/1 nodes are available: 1 Preemption is not helpful for scheduling.",
+		"FailedScheduling, root 1: 0/2 nodes are available: 1 Insufficient cpu, 1 node(s) were unschedulable. " +
+			"preemption: 0/2 nodes are available: 2 Preemption is not helpful for scheduling.",
 		"Scheduled, root 1: Successfully assigned default/p to n3",
 	}
 	if !slices.Equal(got, want) {
@@ -118,7 +120,7 @@ func TestPodsThatCannotBePlacedStarveNoOther(t *testing.T) {
 		t.Fatalf("after two decisions, the small pod: %q", got)
 	}
 	w.Settle()
-	if got := fate(w, fmt.Sprint("huge-", loop.MaxChanges+9)); got != "0/1 nodes are available: 1 Insufficient cpu." {
+	if got := fate(w, fmt.Sprint("huge-", loop.MaxChanges+9)); !strings.HasPrefix(got, "0/1 nodes are available: 1 Insufficient cpu.") {
 		t.Errorf("the last large pod was told %q", got)
 	}
 }

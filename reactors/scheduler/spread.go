@@ -97,8 +97,8 @@ func (s *spread) floor() int {
 }
 
 var (
-	tooSkewed = []objection{{"would skew the pod's spread", "node(s) didn't match pod topology spread constraints"}}
-	noDomain  = []objection{{"lacks a label to spread by", "node(s) didn't match pod topology spread constraints (missing required label)"}}
+	tooSkewed = []objection{{"would skew the pod's spread", "node(s) didn't match pod topology spread constraints", true}}
+	noDomain  = []objection{{"lacks a label to spread by", "node(s) didn't match pod topology spread constraints (missing required label)", false}}
 )
 
 func filterSpread(c *cluster, p *pod) filter {

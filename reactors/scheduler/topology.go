@@ -74,7 +74,7 @@ func (t tally) near(n *node) int {
 // census counts some set of pods on each node.
 type census struct {
 	byNode []int
-	placed int // how many of cluster.placed it has looked at
+	moves  int // how many of cluster.moves it has looked at
 }
 
 // count gives, by node, the number of pods that match. Equal names must mean the same set of pods.
@@ -90,11 +90,11 @@ func (c *cluster) count(name string, candidates iter.Seq[podEntry], matches func
 			}
 		}
 	}
-	for _, p := range c.placed[known.placed:] {
-		if matches(p.pod) {
-			known.byNode[p.node.index]++
+	for _, m := range c.moves[known.moves:] {
+		if matches(m.pod.Pod) {
+			known.byNode[m.node.index] += m.by
 		}
 	}
-	known.placed = len(c.placed)
+	known.moves = len(c.moves)
 	return known.byNode
 }

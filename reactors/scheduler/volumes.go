@@ -38,7 +38,7 @@ func (c *cluster) inUse(claim event.Subject) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(c.placed, func(p placement) bool { return slices.Contains(core.PodClaims(p.pod), claim) })
+	return slices.ContainsFunc(c.placed, func(s seat) bool { return slices.Contains(core.PodClaims(s.pod.Pod), claim) })
 }
 
 // unusableClaim says why one of a pod's claims keeps it off every node, or gives "".

@@ -33,7 +33,6 @@ var Namespaces = kind.Define[corev1.NamespaceList](kind.Definition[*corev1.Names
 			return check.Update(&ns.ObjectMeta, &old.ObjectMeta, validateNamespace(ns)...).Faults()
 		},
 		ValidateStatus: validateNamespaceStatus,
-		Warn:           warnNamespace,
 		Fields:         func(ns *corev1.Namespace) fields.Set { return fields.Set{"status.phase": string(ns.Status.Phase)} },
 		Cells: func(ns *corev1.Namespace, now time.Time) []any {
 			return []any{ns.Name, string(ns.Status.Phase), table.AgeOf(ns, now)}
@@ -77,11 +76,4 @@ func validateNamespaceStatus(ns, old *corev1.Namespace) field.ErrorList {
 		phase.Invalid(ns.Status.Phase, "must be Terminating once the namespace is deleted")
 	}
 	return root.Faults()
-}
-
-func warnNamespace(ns *corev1.Namespace) []string {
-	const key = "pod-security.kubernetes.io/audit"
-	level, f := ns.Labels[key], check.Object().Child("metadata", "labels").Key(key)
-	f.Ignored(level != "" && level != "privileged", "violations are not recorded; the warn and enforce labels work")
-	return f.Warnings()
 }

@@ -50,7 +50,6 @@ func warnAnnotations(f check.Field, annotations map[string]string) {
 }
 
 func warnPlacement(f check.Field, spec *corev1.PodSpec) {
-	f.Child("priorityClassName").Ignored(spec.PriorityClassName != "", "a higher priority is scheduled first, but preempts no pod")
 	f.Child("resourceClaims").Ignored(len(spec.ResourceClaims) > 0, noClaims)
 	f.Child("schedulingGroup").Ignored(spec.SchedulingGroup != nil, "each pod is scheduled by itself")
 	f.Child("evictionResponders").Ignored(len(spec.EvictionResponders) > 0, "no responder is asked")

@@ -35,7 +35,7 @@ func (s *Store) Atomically(ctx context.Context, work func(context.Context) error
 	return err
 }
 
-// Transact is Atomically, and also returns the last event appended, or 0 if there was none.
+// Transact is Atomically, and also returns the event of its last write, or 0 if there was none.
 func (s *Store) Transact(ctx context.Context, work func(context.Context) error) (event.Seq, error) {
 	if ctx.Value(transactionKey{}) != nil {
 		return 0, work(ctx)
@@ -48,7 +48,7 @@ func (s *Store) Transact(ctx context.Context, work func(context.Context) error) 
 		if err := work(context.WithValue(ctx, transactionKey{}, tx)); err != nil {
 			return 0, err
 		}
-		last, err := tx.commit(ctx)
+		last, err := tx.conclude(ctx)
 		switch {
 		case errors.Is(err, events.ErrConflict):
 			continue
@@ -71,6 +71,7 @@ type transaction struct {
 	guards []event.Guard
 	writes []*write
 	size   int
+	rider  Rider
 }
 
 // version is an object as a transaction sees it. Until the commit it keeps the resourceVersion that was read.
