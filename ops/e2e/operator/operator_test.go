@@ -69,14 +69,21 @@ func TestAnOperatorCarriesOnAcrossARestart(t *testing.T) {
 	c.Wake("replay --check")
 }
 
-func TestAServerWithNoAgentReachesAWebhookThroughItsNode(t *testing.T) {
-	c := cluster{testbed.New(t), t}
-	server, node := c.Host("n1", testbed.Near), c.Host("n2", testbed.Far)
-	server.Up("--no-agent")
-	node.Join(server, "agent")
-	c.install(node)
-	c.greet("ada")
-	c.wantRefusal()
+func TestAServerReachesAWebhookOnANodeBeyondARouter(t *testing.T) {
+	for name, hasAgent := range map[string]bool{"by its own route": true, "through that node's agent": false} {
+		t.Run(name, func(t *testing.T) {
+			c := cluster{testbed.New(t), t}
+			server, node := c.Host("n1", testbed.Near), c.Host("n2", testbed.Far)
+			if server.Up(fmt.Sprint("--no-agent=", !hasAgent)); hasAgent {
+				c.AwaitReady(server, "True")
+				c.Kubectl("cordon n1")
+			}
+			node.Join(server, "agent")
+			c.install(node)
+			c.greet("ada")
+			c.wantRefusal()
+		})
+	}
 }
 
 func TestWakeItselfDoesNotLinkControllerRuntime(t *testing.T) {
@@ -103,13 +110,13 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// install deploys the operator on the cluster's only node.
+// install deploys the operator on the only node that takes pods.
 func (c cluster) install(node *testbed.Host) {
 	c.t.Helper()
 	archive, err := image()
 	must(c.t, err)
 	c.AwaitReady(node, "True")
-	_, err = c.Try(archive, "image", "import", "-")
+	_, err = c.Try(archive, "image", "import", "--node", node.Name, "-")
 	must(c.t, err)
 
 	certificate, key, err := cert.GenerateSelfSignedCertKey("webhooks.greeter.svc", nil, nil)
