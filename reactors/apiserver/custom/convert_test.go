@@ -64,9 +64,9 @@ func TestAWebhookConvertsBetweenVersions(t *testing.T) {
 	c.get(betaBackups).has("items", "spec:{copies:3,source:db}")
 	then := "/at/" + c.Head()
 
-	c.edit(definition, "[{op: replace, path: /spec/versions/0/storage, value: false}, {op: replace, path: /spec/versions/1/storage, value: true}]").
+	c.redefine("[{op: replace, path: /spec/versions/0/storage, value: false}, {op: replace, path: /spec/versions/1/storage, value: true}]").
 		is("status.storedVersions", "[v1,v2beta1]")
-	c.edit(definition, "[{op: remove, path: /spec/versions/0}]").refused("status.storedVersions[0]")
+	c.redefine("[{op: remove, path: /spec/versions/0}]").refused("status.storedVersions[0]")
 	c.merge(nightly, "spec: {keep: 5}").is("spec.keep", "5")
 
 	hook.Close()

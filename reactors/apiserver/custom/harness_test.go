@@ -77,8 +77,9 @@ func (c cluster) merge(target, patch string) answer {
 	return c.send("PATCH", target, string(types.MergePatchType), patch)
 }
 
-func (c cluster) edit(target, operations string) answer {
-	return c.send("PATCH", target, string(types.JSONPatchType), operations)
+// redefine applies a JSON patch to the definition.
+func (c cluster) redefine(operations string) answer {
+	return c.send("PATCH", definition, string(types.JSONPatchType), operations)
 }
 
 func backup(metadata, spec string) string {

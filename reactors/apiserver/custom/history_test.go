@@ -1,6 +1,7 @@
 package custom_test
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,6 +14,8 @@ import (
 	"k8s.io/cli-runtime/pkg/resource"
 
 	"wake/ops/client"
+	wake "wake/ops/cluster"
+	"wake/ops/cluster/clustertest"
 	"wake/schemas/event"
 	"wake/schemas/report"
 )
@@ -37,7 +40,7 @@ func (c cluster) log(target string) (lines string) {
 func TestThePastAndItsDiscoveryOutliveTheDefinition(t *testing.T) {
 	c, ctx := up(t), t.Context()
 	c.create(backups, backup("name: nightly", "source: db, keep: 2")).ok()
-	c.edit(definition, "[{op: add, path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/mode, value: {type: string, default: full}}]").ok()
+	c.redefine("[{op: add, path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/mode, value: {type: string, default: full}}]").ok()
 	then := c.Head()
 	c.delete(definition).ok()
 	c.awaitGone(definition)
@@ -81,7 +84,7 @@ func TestThePastAndItsDiscoveryOutliveTheDefinition(t *testing.T) {
 	c.get(nightly).is("spec.keep", "2")
 }
 
-func TestCustomObjectsSurviveATrimAndARebuild(t *testing.T) {
+func TestCustomObjectsSurviveATrimABackupAndARebuild(t *testing.T) {
 	c := up(t)
 	owner := c.create(backups, backup("name: nightly", "source: db"))
 	c.create(configMaps, "metadata: {name: made, "+ownedBy(owner)+"}").ok()
@@ -90,14 +93,21 @@ func TestCustomObjectsSurviveATrimAndARebuild(t *testing.T) {
 	c.Options.Retention = "1s"
 	c.Start()
 	c.Until("a trim", func() bool { return c.verify().First > head })
+	var taken bytes.Buffer
+	must(c.Client("", "").Backup(t.Context(), &taken))
+	file := filepath.Join(t.TempDir(), "backup")
+	must(0, os.WriteFile(file, taken.Bytes(), 0o600))
 	c.Stop()
 	c.Options.Retention = ""
 	must(0, os.RemoveAll(filepath.Join(c.Options.DataDir, "projections")))
 	c.Start()
-	c.get(nightly).is("metadata.uid", owner.at("metadata.uid"))
-	c.delete(nightly).ok()
-	c.awaitGone(configMaps + "/made")
-	c.verify()
+	restored := cluster{clustertest.Up(t, func(o *wake.Options) { o.Restore = file }), t}
+	for _, c := range []cluster{c, restored} {
+		c.get(nightly).is("metadata.uid", owner.at("metadata.uid"))
+		c.delete(nightly).ok()
+		c.awaitGone(configMaps + "/made")
+		c.verify()
+	}
 }
 
 func TestAPlanGoesByTheDefinitionOnItsFork(t *testing.T) {

@@ -43,7 +43,7 @@ func TestObjectsArePrunedDefaultedAndValidated(t *testing.T) {
 func TestANewSchemaAppliesAtOnceButOnlyToWhatChanges(t *testing.T) {
 	c := up(t)
 	c.create(backups, backup("name: nightly", "source: db, keep: 2")).ok()
-	c.edit(definition, `
+	c.redefine(`
 - {op: replace, path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/keep/minimum, value: 5}
 - {op: add, path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/mode, value: {type: string, default: full}}`).ok()
 	c.get(nightly).is("spec.mode", "full")
@@ -141,7 +141,7 @@ func TestDiscoveryAndOpenAPIFollowTheDefinitions(t *testing.T) {
 	c.get("/openapi/v2").has("definitions", "com.example.v2beta1.Backup").has("paths", "/api/v1/pods")
 	contains(t, c.get(betaBackups).ok().warnings, "example.com/v2beta1 Backup is deprecated; use example.com/v1 Backup")
 
-	c.edit(definition, "[{op: replace, path: /spec/versions/1/served, value: false}]").ok()
+	c.redefine("[{op: replace, path: /spec/versions/1/served, value: false}]").ok()
 	for _, path := range []string{betaBackups, "/apis/example.com/v2beta1", "/openapi/v3/apis/example.com/v2beta1", "/apis/example.com/v1/backups/nightly"} {
 		if err := c.get(path).err; !apierrors.IsNotFound(err) {
 			t.Errorf("%s gives %v", path, err)
