@@ -41,6 +41,8 @@ var onRefusal = []advice{
 
 var onUnschedulable = []advice{
 	{signs: []string{"no nodes available"}, next: "add a node: the cluster has none"},
+	{signs: []string{"persistentvolumeclaim"}, next: "see to the claim; `kubectl describe pvc` shows its state and the pods that use it"},
+	{signs: []string{"persistentvolume's node affinity"}, next: "make the node that holds the pod's volume fit it; `kubectl describe pv` names that node"},
 	{signs: []string{"insufficient", "too many pods"}, next: "lower the pod's requests, free some room, or add a node; `kubectl describe nodes` shows what is taken"},
 	{signs: []string{"free ports"}, next: "drop the hostPort, or run no more such pods than there are nodes"},
 	{signs: []string{"affinity", "selector", "topology spread"}, next: "compare the pod's nodeSelector, affinity and spread with `kubectl get nodes --show-labels`"},

@@ -51,7 +51,7 @@ func (w *walk) pending(p pod) {
 	case spec.SchedulerName != corev1.DefaultSchedulerName:
 		f.Cause = fmt.Sprintf("it asks for the scheduler %q, which has not placed it", spec.SchedulerName)
 		f.Next = "see that this scheduler runs, or leave schedulerName out"
-	case w.refusal(untyped(p), p.Version):
+	case w.refusal(untyped(p), p.Version), w.claimsOf(p):
 		return
 	case p.Object.Status.NominatedNodeName != "":
 		f.Severity, f.Cause = report.SeverityWaiting, "pods of lower priority are being preempted for it on node "+p.Object.Status.NominatedNodeName

@@ -1,6 +1,9 @@
 package scheduler
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // filter gives its objections to putting one pod on a node, or none if the pod fits.
 type filter func(n *node) []objection
@@ -17,7 +20,7 @@ type objection struct {
 
 // filters make a pod's filters, in the order in which they are asked. Each gives nil if the pod has no need of it.
 var filters = []func(*cluster, *pod) filter{
-	filterCordon, filterTaints, filterNodeAffinity, filterPorts, filterResources,
+	filterCordon, filterTaints, filterNodeAffinity, filterPorts, filterResources, filterVolumes,
 	filterSpread, filterPodAffinity, filterPodAntiAffinity, filterUnwanted,
 }
 
@@ -38,7 +41,7 @@ type refusal struct {
 // filter tries a pod on every node. The outcome is valid until the next call.
 func (c *cluster) filter(p *pod) *outcome {
 	o := &c.outcome
-	*o = outcome{fit: o.fit[:0], refused: o.refused[:0], blocked: missingClaim(p)}
+	*o = outcome{fit: o.fit[:0], refused: o.refused[:0], blocked: cmp.Or(missingClaim(p), c.unusableClaim(p))}
 	active := c.filtersFor(p)
 	for _, n := range c.nodes {
 		if objections := firstObjections(active, n); len(objections) > 0 || o.blocked != "" {
@@ -88,14 +91,11 @@ func objecting(fits func(*node) bool, objections ...objection) filter {
 	}
 }
 
-// missingClaim names a claim that the pod needs. Wake serves no kind of claim, so any is missing.
+// missingClaim names a claim that would have to be made for the pod, which Wake does not do.
 func missingClaim(p *pod) string {
 	for i := range p.Spec.Volumes {
-		switch v := &p.Spec.Volumes[i]; {
-		case v.PersistentVolumeClaim != nil:
-			return fmt.Sprintf("persistentvolumeclaim %q not found: this cluster has no persistent volumes", v.PersistentVolumeClaim.ClaimName)
-		case v.Ephemeral != nil:
-			return fmt.Sprintf("persistentvolumeclaim %q not found: this cluster has no persistent volumes", p.Name+"-"+v.Name)
+		if v := &p.Spec.Volumes[i]; v.Ephemeral != nil {
+			return fmt.Sprintf("persistentvolumeclaim %q not found: this cluster makes no claims for ephemeral volumes", p.Name+"-"+v.Name)
 		}
 	}
 	if claims := p.Spec.ResourceClaims; len(claims) > 0 {

@@ -63,7 +63,7 @@ func TestNodeFilters(t *testing.T) {
 		"affinity by name":   {disks, matching("{matchFields: [{key: metadata.name, operator: In, values: [n1]}]}"), "n1"},
 		"persistent claim": {
 			objects{plain}, pod("p", "", "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]"),
-			`persistentvolumeclaim "data" not found: this cluster has no persistent volumes`,
+			`persistentvolumeclaim "data" not found`,
 		},
 		"resource claim": {
 			objects{plain}, pod("p", "", "resourceClaims: [{name: gpu}]"), `resource claim "gpu" not found: this cluster does not allocate devices`,
