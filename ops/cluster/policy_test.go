@@ -36,8 +36,8 @@ func barePod(name string) *corev1.Pod {
 	return &corev1.Pod{ObjectMeta: named(name), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "web"}}}}
 }
 
-func (g governed) createPod(pod *corev1.Pod, dryRun ...string) (*corev1.Pod, error) {
-	return g.CoreV1().Pods("default").Create(g.Context(), pod, metav1.CreateOptions{DryRun: dryRun})
+func (g governed) createPod(pod *corev1.Pod) (*corev1.Pod, error) {
+	return g.CoreV1().Pods("default").Create(g.Context(), pod, metav1.CreateOptions{})
 }
 
 func (g governed) podsNow() []corev1.Pod {
@@ -213,7 +213,9 @@ func (g governed) runPods(n int) {
 	for i := range n {
 		get(g.createPod(barePod(fmt.Sprint("p", i))))
 	}
-	g.Until("ready pods", func() bool { return !slices.ContainsFunc(g.podsNow(), func(p corev1.Pod) bool { return !core.PodReady(&p) }) })
+	g.Until("ready pods", func() bool {
+		return !slices.ContainsFunc(g.podsNow(), func(p corev1.Pod) bool { return !core.PodReady(&p) })
+	})
 }
 
 func TestABudgetIsExactUnderConcurrentEvictions(t *testing.T) {
@@ -272,7 +274,10 @@ func TestPriorityClassesGivePodsTheirRank(t *testing.T) {
 		t.Errorf("a pod with no class got %s, %d", spec.PriorityClassName, *spec.Priority)
 	}
 	alone := func(name string) func() bool {
-		return func() bool { pods := g.podsNow(); return len(pods) == 1 && pods[0].Name == name && core.PodReady(&pods[0]) }
+		return func() bool {
+			pods := g.podsNow()
+			return len(pods) == 1 && pods[0].Name == name && core.PodReady(&pods[0])
+		}
 	}
 	g.Until("the victim", alone("victim"))
 	whole("preemptor", "high")

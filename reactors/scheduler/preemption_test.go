@@ -26,9 +26,10 @@ func running(name, node string, priority, cpus int) *corev1.Pod {
 	return with(wanting(name, priority, cpus, "nodeName: "+node), "status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}")
 }
 
-func budget(apps string, minAvailable int) *policyv1.PodDisruptionBudget {
+// budget needs one of those pods to stay.
+func budget(apps string) *policyv1.PodDisruptionBudget {
 	return decode(&policyv1.PodDisruptionBudget{}, fmt.Sprintf(
-		"metadata: {namespace: default, name: b}, spec: {minAvailable: %d, selector: {matchExpressions: [{key: app, operator: In, values: [%s]}]}}", minAvailable, apps))
+		"metadata: {namespace: default, name: b}, spec: {minAvailable: 1, selector: {matchExpressions: [{key: app, operator: In, values: [%s]}]}}", apps))
 }
 
 func terminating(w *looptest.World) (names []string) {
@@ -70,15 +71,15 @@ func TestWhoIsPreempted(t *testing.T) {
 			objects{n1, n2, running("a", "n1", 1, 2), running("b", "n1", 1, 2), running("c", "n2", 1, 4)}, wanting("p", 9, 4, ""), "c", "n2",
 		},
 		"a higher one before one with a budget": {
-			objects{n1, running("a", "n1", 1, 2), running("b", "n1", 2, 2), budget("a", 1)}, wanting("p", 9, 2, ""), "b", "n1",
+			objects{n1, running("a", "n1", 1, 2), running("b", "n1", 2, 2), budget("a")}, wanting("p", 9, 2, ""), "b", "n1",
 		},
 		"another node before a budget": {
-			objects{n1, n2, running("a", "n1", 1, 4), running("b", "n2", 2, 4), budget("a", 1)}, wanting("p", 9, 4, ""), "b", "n2",
+			objects{n1, n2, running("a", "n1", 1, 4), running("b", "n2", 2, 4), budget("a")}, wanting("p", 9, 4, ""), "b", "n2",
 		},
 		"the lowest that a budget can spare": {
-			objects{n1, running("a", "n1", 1, 2), running("b", "n1", 2, 2), budget("a, b", 1)}, wanting("p", 9, 2, ""), "a", "n1",
+			objects{n1, running("a", "n1", 1, 2), running("b", "n1", 2, 2), budget("a, b")}, wanting("p", 9, 2, ""), "a", "n1",
 		},
-		"a budget if there is no other way": {objects{n1, running("a", "n1", 1, 4), budget("a", 1)}, wanting("p", 9, 4, ""), "a", "n1"},
+		"a budget if there is no other way": {objects{n1, running("a", "n1", 1, 4), budget("a")}, wanting("p", 9, 4, ""), "a", "n1"},
 		"the holder of a host port": {
 			objects{n1, pod("a", "", "nodeName: n1, "+port), running("b", "n1", -1, 1)}, pod("p", "", "priority: 9, "+port), "a", "n1",
 		},

@@ -25,7 +25,9 @@ var PodDisruptionBudgets = kind.Define[policyv1.PodDisruptionBudgetList](kind.De
 	},
 	Traits: kind.Traits{RequireVersion: true},
 	Rules: kind.Rules[*policyv1.PodDisruptionBudget]{
-		PrepareCreate: func(b *policyv1.PodDisruptionBudget) { b.Generation, b.Status = 1, policyv1.PodDisruptionBudgetStatus{} },
+		PrepareCreate: func(b *policyv1.PodDisruptionBudget) {
+			b.Generation, b.Status = 1, policyv1.PodDisruptionBudgetStatus{}
+		},
 		PrepareUpdate: prepareBudgetUpdate,
 		PrepareStatus: func(b, old *policyv1.PodDisruptionBudget) { b.Spec = old.Spec },
 		Validate:      validateBudget,

@@ -9,7 +9,7 @@ import (
 	"wake/schemas/kind"
 )
 
-// ErrOvertaken, from a rider, has the transaction's work run again.
+// ErrOvertaken is how a rider has the transaction's work run again.
 var ErrOvertaken = events.ErrConflict
 
 // Rider adds to a transaction the writes that follow from all of its own, such as the charge to a quota. It comes after
