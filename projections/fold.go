@@ -24,7 +24,7 @@ func (p *Projection) Apply(messages []*events.Message) error {
 		}
 	}
 	cursor := messages[len(messages)-1].Cursor()
-	f.set(space(cursorSpace), encodeCursor(cursor))
+	f.set(space(cursorSpace), f.encodeCursor(cursor))
 	next := f.editor.Done(cursor.Seq)
 
 	p.observing.Lock()

@@ -11,7 +11,7 @@ import (
 
 // The keyspaces. SEQ is eight bytes, big-endian, and a subject holds no zero byte, so keys sort as they read.
 //
-//	m                          → layout, SEQ, hash     how far the fold has come
+//	m                          → layout, SEQ, hash, …  how far the fold has come, and the digest of the viewed kinds
 //	c subject                  → born SEQ, record      the current state
 //	l level block subject      → born SEQ, died SEQ    the lives that have ended; see lives.go
 //	f subject                  → view.Facts            what a view knows besides the object
@@ -52,7 +52,7 @@ const (
 )
 
 // layout numbers the arrangement above and the meaning of its values. A projection with another is rebuilt.
-const layout = 5
+const layout = 6
 
 const seqSize = 8
 

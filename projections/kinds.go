@@ -2,9 +2,11 @@ package projections
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"log/slog"
 	"slices"
+	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -23,6 +25,22 @@ func (p *Projection) viewedKind(s event.Subject, object []byte) *kind.Kind {
 	default:
 		return k
 	}
+}
+
+// viewedDigest stands for the built-in kinds that views hold. A server that follows a newer leader folds the objects of
+// kinds that it does not know into no view, so it must rebuild once it knows them.
+func viewedDigest(catalog *kind.Catalog) []byte {
+	digest := sha256.Sum256([]byte(strings.Join(slices.Sorted(slices.Values(viewedBuiltins(catalog))), " ")))
+	return digest[:]
+}
+
+func viewedBuiltins(catalog *kind.Catalog) (resources []string) {
+	for _, k := range catalog.All() {
+		if !k.Unviewed {
+			resources = append(resources, k.Resource())
+		}
+	}
+	return resources
 }
 
 // Catalog holds every kind that history can be asked about: the built-in ones, those that are defined when it is
@@ -96,10 +114,5 @@ func customResources(r pebble.Reader) (resources []string, err error) {
 func (m *Moment) viewedResources() ([]string, error) {
 	resources, err := customResources(m.snapshot)
 	resources = slices.DeleteFunc(resources, func(resource string) bool { return m.p.catalog.ByResource(resource) != nil })
-	for _, k := range m.p.catalog.All() {
-		if !k.Unviewed {
-			resources = append(resources, k.Resource())
-		}
-	}
-	return resources, err
+	return append(resources, viewedBuiltins(m.p.catalog)...), err
 }

@@ -1,9 +1,11 @@
 package projections
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -16,7 +18,7 @@ import (
 func (p *Projection) load() error {
 	var cursor events.Cursor
 	_, err := lookup(p.db, space(cursorSpace), func(value []byte) error {
-		if value[0] != layout {
+		if value[0] != layout || !bytes.HasSuffix(value, p.viewed) {
 			return errOtherLayout
 		}
 		cursor = events.Cursor{Seq: readSeq(value[1:]), Hash: event.Hash(value[1+seqSize:])}
@@ -40,7 +42,9 @@ func (p *Projection) loadView(r pebble.Reader, seq event.Seq) (*view.View, error
 	return editor.Done(seq), err
 }
 
-func encodeCursor(c events.Cursor) []byte { return append(key{layout}.seq(c.Seq), c.Hash[:]...) }
+func (p *Projection) encodeCursor(c events.Cursor) []byte {
+	return slices.Concat(key{layout}.seq(c.Seq), c.Hash[:], p.viewed)
+}
 
 func (p *Projection) loadObjects(r pebble.Reader, editor *view.Editor) error {
 	return scan(r, space(factsSpace).bounds(), forward, func(_, value []byte) error {

@@ -28,6 +28,7 @@ type Projection struct {
 	db      *pebble.DB
 	room    *room
 	catalog *kind.Catalog
+	viewed  []byte // the viewedDigest of catalog
 
 	// The locks are taken in the order in which they stand here.
 	trimming    sync.Mutex    // held while the horizon moves, or must not
@@ -79,7 +80,7 @@ func open(dir string, catalog *kind.Catalog) (*Projection, error) {
 		return nil, err
 	}
 	p := &Projection{
-		dir: dir, db: db, room: room, catalog: catalog,
+		dir: dir, db: db, room: room, catalog: catalog, viewed: viewedDigest(catalog),
 		trimOrdered: make(chan struct{}, 1), advanced: make(chan struct{}), changed: map[string]chan struct{}{},
 	}
 	if err := p.load(); err != nil {

@@ -155,6 +155,27 @@ func TestResumingGivesWhatRebuildingDoes(t *testing.T) {
 	}
 }
 
+func TestAProjectionIsRebuiltByAWakeThatViewsOtherKinds(t *testing.T) {
+	s, dir := &script{}, t.TempDir()
+	s.add(event.Put, core.Endpoints.Kind, &corev1.Endpoints{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "web"}})
+	older := kind.NewCatalog(core.Pods.Kind)
+	for i, start := range []struct {
+		catalog       *kind.Catalog
+		resumes, sees bool
+	}{{older, false, false}, {schemas.Builtin, false, true}, {schemas.Builtin, true, true}, {older, false, false}} {
+		p, err := projections.Open(dir, start.catalog)
+		must(t, err)
+		resumes := p.Cursor().Seq != 0
+		if !resumes {
+			must(t, p.Apply(s.messages))
+		}
+		if sees := p.View().Lookup(s.messages[0].Subject) != nil; resumes != start.resumes || sees != start.sees {
+			t.Errorf("start %d resumes: %t, and sees the Endpoints: %t", i, resumes, sees)
+		}
+		must(t, p.Close())
+	}
+}
+
 func TestAWatchFromAnyEventGetsEachLaterChangeOnce(t *testing.T) {
 	s := randomScript(4, 1500) // longer than the tail in memory, and than one page from disk
 	p := fold(t, s)

@@ -33,7 +33,7 @@ func (f *fold) restore(c *Checkpoint) error {
 		return f.setJSON(space(factsSpace).subject(m.Subject), s.Facts)
 	})
 	cursor := events.Cursor{Seq: c.Through, Hash: c.Hash}
-	f.set(space(cursorSpace), encodeCursor(cursor))
+	f.set(space(cursorSpace), f.encodeCursor(cursor))
 	if err = errors.Join(err, f.err); err != nil {
 		return err
 	}
