@@ -150,6 +150,20 @@ func TestANodeSeesItsOwnPodsAndOnlyTheSecretsThatTheyUse(t *testing.T) {
 	sees(t, l, "pods/a/p3", "secrets/a/mine", "services/a/web")
 }
 
+func TestANodeIsSentTheSecretOfAnEphemeralContainer(t *testing.T) {
+	c := start(t)
+	c.do(secret("debug", "1"), pod("p1", "n1"))
+	l := c.connect("n1")
+	sees(t, l, "pods/a/p1")
+
+	debugged := c.pod("p1")
+	debugged.Spec.EphemeralContainers = []corev1.EphemeralContainer{{EphemeralContainerCommon: corev1.EphemeralContainerCommon{
+		EnvFrom: []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "debug"}}}},
+	}}}
+	c.do(loop.Update(core.Pods, debugged))
+	sees(t, l, "pods/a/p1", "secrets/a/debug")
+}
+
 func TestAListLargerThanAMessageArrivesAsOneView(t *testing.T) {
 	c := start(t)
 	var names []string

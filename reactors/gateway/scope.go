@@ -80,14 +80,15 @@ func affected(v *view.View, c view.Change, touch func(node string, s event.Subje
 	if !isPod {
 		return
 	}
-	// A pod's sources never change, so they need sending only as it comes to a node or leaves it.
-	moved := before == nil || after == nil || before.Spec.NodeName != after.Spec.NodeName
+	// A pod's sources need sending only as it comes to a node, leaves it, or gains an ephemeral container.
+	needsDiffer := before == nil || after == nil || before.Spec.NodeName != after.Spec.NodeName ||
+		len(before.Spec.EphemeralContainers) != len(after.Spec.EphemeralContainers)
 	for _, pod := range []*corev1.Pod{before, after} {
 		if pod == nil || pod.Spec.NodeName == "" {
 			continue
 		}
 		touch(pod.Spec.NodeName, c.Subject)
-		if moved {
+		if needsDiffer {
 			for _, source := range needs(v, pod) {
 				touch(pod.Spec.NodeName, source)
 			}
