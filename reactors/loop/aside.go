@@ -67,6 +67,30 @@ type aside struct {
 	underWay map[event.Subject]*errand
 }
 
+func (a aside) react(ctx context.Context) (Outcome, error) {
+	sensed := a.Sensed(a.in.Key)
+	d := sensed.Decide(a.in)
+	if len(d.Changes) == 0 { // nothing will be committed, so nothing else would end the errands
+		a.reconcile(nil)
+	}
+	return sensed.carryOut(ctx, a.in, d, a)
+}
+
+// reconcile takes out of wanted what is under way already, and withdraws the other errands.
+// It reports whether one of those reached the log all the same.
+func (a aside) reconcile(wanted map[event.Subject][]Change) (stale bool) {
+	for subject, e := range a.underWay {
+		if slices.EqualFunc(e.changes, wanted[subject], sameIntent) {
+			delete(wanted, subject)
+			continue
+		}
+		e.withdraw()
+		<-e.done
+		stale = stale || e.committed
+	}
+	return stale
+}
+
 func (a aside) Commit(ctx context.Context, s Submission) (event.Seq, error) {
 	if len(a.underWay) == 0 {
 		s.prompt = func(int) bool { return true }
@@ -78,17 +102,7 @@ func (a aside) Commit(ctx context.Context, s Submission) (event.Seq, error) {
 	for _, c := range s.Changes {
 		wanted[c.Subject()] = append(wanted[c.Subject()], c)
 	}
-	stale := false
-	for subject, e := range a.underWay {
-		if slices.EqualFunc(e.changes, wanted[subject], sameIntent) {
-			delete(wanted, subject)
-			continue
-		}
-		e.withdraw()
-		<-e.done
-		stale = stale || e.committed
-	}
-	if stale {
+	if a.reconcile(wanted) {
 		return 0, ErrStale
 	}
 	var begun []*errand

@@ -22,7 +22,10 @@ type Outcome struct {
 
 // React makes one decision and commits it or, if a change is refused, what is left of it.
 func (r Reactor) React(ctx context.Context, in Input, committer Committer) (Outcome, error) {
-	d := r.Decide(in)
+	return r.carryOut(ctx, in, r.Decide(in), committer)
+}
+
+func (r Reactor) carryOut(ctx context.Context, in Input, d Decision, committer Committer) (Outcome, error) {
 	if len(d.Changes) == 0 {
 		return Outcome{WakeAt: d.WakeAt}, nil
 	}

@@ -101,7 +101,7 @@ func (r *runner) react(ctx context.Context, key Key) (Outcome, error) {
 	// The time is cut to what an event records, so that the recorded input is the input.
 	in := Input{View: r.source.View(), Key: key, Now: time.Now().UTC().Truncate(time.Microsecond)}
 	if r.Independent {
-		return r.Sensed(key).React(ctx, in, aside{r, in, underWay})
+		return aside{r, in, underWay}.react(ctx)
 	}
 	return r.Sensed(key).React(ctx, in, spreader{r.committer})
 }
