@@ -2,6 +2,7 @@ package apiextensions
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -9,17 +10,23 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
-	builtin "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/utils/lru"
 
 	"wake/schemas/event"
 	"wake/schemas/kind"
 )
 
-// isBuiltinGroup covers all of Kubernetes' groups, so that no definition is in the way of a kind that Wake gains later.
-func isBuiltinGroup(group string) bool {
-	return strings.Contains(group, ".") && (group == apiextensionsv1.GroupName || builtin.Scheme.IsGroupRegistered(group))
+// builtinGroups are all of Kubernetes' that have a dot, so that no definition is in the way of a kind that Wake gains later.
+// They decide how the log is folded, so they must not follow a library: a group that is added here takes its custom
+// objects out of every view.
+var builtinGroups = []string{
+	"admissionregistration.k8s.io", "apiextensions.k8s.io", "authentication.k8s.io", "authorization.k8s.io", "certificates.k8s.io",
+	"coordination.k8s.io", "discovery.k8s.io", "events.k8s.io", "flowcontrol.apiserver.k8s.io", "internal.apiserver.k8s.io",
+	"lifecycle.k8s.io", "networking.k8s.io", "node.k8s.io", "rbac.authorization.k8s.io", "resource.k8s.io", "scheduling.k8s.io",
+	"storage.k8s.io", "storagemigration.k8s.io",
 }
+
+func isBuiltinGroup(group string) bool { return slices.Contains(builtinGroups, group) }
 
 // IsCustom reports whether a subject's resource is one that a definition could be named after.
 func IsCustom(resource string) bool {
