@@ -58,6 +58,10 @@ func (c *Client) resolve(name string) (string, error) {
 	}
 	found, err := mapper.ResourceFor(partial.WithVersion(""))
 	if meta.IsNoMatchError(err) {
+		// A miss renews the discovery cache, but only after a short name has been looked up in the old one.
+		found, err = mapper.ResourceFor(partial.WithVersion(""))
+	}
+	if meta.IsNoMatchError(err) {
 		if resource := strings.ToLower(name); apiextensions.IsCustom(resource) {
 			return resource, nil // the log may have it, though its definition is gone
 		}
