@@ -39,7 +39,7 @@ func (t telling) finding(f report.Finding) {
 	} else if by != nil && by.Hidden {
 		row("Who", terminal.Plain.Text("event %d, which is hidden from you", by.ID))
 	} else if by != nil {
-		row("Who", terminal.Plain.Text("%s %s, in event %d", t.deed(*by), t.ago(by.Event.Time.Time), by.ID))
+		row("Who", terminal.Plain.Text("%s %s, in event %d", t.deed(*by, "it"), t.ago(by.Event.Time.Time), by.ID))
 	}
 	switch log := f.Log; {
 	case log == nil:

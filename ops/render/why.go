@@ -84,11 +84,16 @@ func (t telling) fate(what string, m report.Milestone) string {
 	if root.ID == m.ID && (root.Event.Data.Request != nil || turn != report.TurnRestarted) {
 		return fmt.Sprintf("%s %s by %s %s%s.", what, verb, terminal.Word(root.Event.Actor), t.ago(at), gist(root.Changes))
 	}
-	return fmt.Sprintf("%s %s %s, because %s.", what, verb, t.ago(at), t.deed(root))
+	itself := "it"
+	if turn == report.TurnMade { // a StatefulSet's pod follows from the end of another of its name
+		itself = "the one before it"
+	}
+	return fmt.Sprintf("%s %s %s, because %s.", what, verb, t.ago(at), t.deed(root, itself))
 }
 
 // deed says who did what in a root event or, if it was nobody's request, what happened.
-func (t telling) deed(root report.Link) string {
+// It calls an object with the name in question itself.
+func (t telling) deed(root report.Link, itself string) string {
 	if root.Hidden {
 		return fmt.Sprintf("of event %d, which is hidden from you", root.ID)
 	} else if root.Trimmed {
@@ -103,6 +108,8 @@ func (t telling) deed(root report.Link) string {
 	}
 	verb := "changed"
 	switch {
+	case ev.Data.Request != nil && ev.Data.Request.Subresource == "eviction":
+		verb = "evicted"
 	case ev.Data.Op == event.Delete, strings.HasSuffix(ev.Type, event.DeletionRequested):
 		verb = "deleted"
 	case strings.HasSuffix(ev.Type, event.Created):
@@ -110,7 +117,7 @@ func (t telling) deed(root report.Link) string {
 	}
 	object := t.name(ev.Subject)
 	if ev.Subject == t.about {
-		object = "it"
+		object = itself
 	}
 	return fmt.Sprintf("%s %s %s%s", terminal.Word(ev.Actor), verb, object, gist(root.Changes))
 }
@@ -203,7 +210,7 @@ func (t telling) restarts(restarts []report.Restart, total int, trimmed bool) {
 	for _, r := range restarts {
 		reason := r.Reason
 		if r.Root.ID != r.Exit {
-			reason += ", because " + t.deed(r.Root)
+			reason += ", because " + t.deed(r.Root, "it")
 		}
 		rows = append(rows, []terminal.Span{
 			terminal.Dim.Text("%d", r.ID), terminal.Dim.Text("%s", t.page.Time(r.Time)), terminal.Plain.Text("%s #%d", r.Container, r.Count), {Text: reason},

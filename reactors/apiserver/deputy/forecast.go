@@ -15,10 +15,17 @@ import (
 	"wake/schemas/report"
 )
 
+// life is one pod in a plan. A StatefulSet's pod shares its subject with its replacement.
+type life struct {
+	subject event.Subject
+	// planned is true of a pod that the plan makes, and false of one that the cluster has.
+	planned bool
+}
+
 // forecast fills in a plan from what happened on its fork.
 func forecast(plan *report.Plan, fork *projections.Fork, readable func(event.Subject) bool) {
 	plan.Pods, plan.Events = []report.PlannedPod{}, []*event.Event{}
-	told := map[event.Subject]bool{}
+	told, deleted := map[life]bool{}, map[event.Subject]bool{}
 	for _, m := range fork.Events {
 		shown := readable(m.Subject)
 		if problem := (report.Caveat{Subject: m.Subject, Message: m.Data.Reason}); isRefusal(&m.Event) && !slices.Contains(plan.Problems, problem) {
@@ -32,12 +39,19 @@ func forecast(plan *report.Plan, fork *projections.Fork, readable func(event.Sub
 		} else {
 			plan.Hidden++
 		}
-		if m.Subject.Resource != core.Pods.Resource() || told[m.Subject] {
+		if m.Subject.Resource != core.Pods.Resource() {
 			continue
 		}
-		told[m.Subject] = true
+		l := life{m.Subject, deleted[m.Subject] || fork.Base().Lookup(m.Subject) == nil}
+		if m.Data.Op == event.Delete {
+			deleted[m.Subject] = true
+		}
+		if told[l] {
+			continue
+		}
+		told[l] = true
 		// A new pod comes of the caller's own manifests, so its fate is told even if they could not read it.
-		if pod, ok := fateOf(m.Subject, fork); ok && (shown || fork.Base().Lookup(m.Subject) == nil) {
+		if pod, ok := fateOf(l, fork); ok && (shown || l.planned) {
 			plan.Pods = append(plan.Pods, pod)
 		}
 	}
@@ -50,11 +64,13 @@ func isRefusal(ev *event.Event) bool {
 }
 
 // fateOf compares a pod at the fork's two ends. It reports false if the plan makes no difference to whether it runs.
-func fateOf(s event.Subject, fork *projections.Fork) (report.PlannedPod, bool) {
+func fateOf(l life, fork *projections.Fork) (report.PlannedPod, bool) {
+	s := l.subject
 	before, existed := view.Get(fork.Base(), core.Pods, s.Namespace, s.Name)
 	after, exists := view.Get(fork.View(), core.Pods, s.Namespace, s.Name)
+	existed = existed && !l.planned
 	switch {
-	case existed && (!exists || after.Marks.Deleting != before.Marks.Deleting):
+	case existed && (!exists || after.Object.UID != before.Object.UID || after.Marks.Deleting != before.Marks.Deleting):
 		return report.PlannedPod{Subject: s, Fate: report.PodStops, Node: before.Object.Spec.NodeName}, true
 	case !exists || after.Marks.Deleting != 0:
 		return report.PlannedPod{}, false
