@@ -102,6 +102,7 @@ func decide(in loop.Input) loop.Decision {
 		s.mendIdentity(m)
 		s.mendClaims(m)
 	}
+	s.spareClaims()
 	s.step()
 	s.work.Add(s.history.Prune(*s.Object.Spec.RevisionHistoryLimit, s.uses)...)
 	return s.history.Decision(family, s.standing(s.owner.LastMove(family.Members)), s.work)

@@ -159,9 +159,10 @@ func TestARolloutGoesDownToThePartitionAndHasItsRequestAsRoot(t *testing.T) {
 		w.want(w.Typed("PodCreated", deletion)[0].Cause, deletion)
 		w.want(len(w.Typed(event.RolloutCompleted, request)), 0)
 
-		w.edit("updateStrategy: {rollingUpdate: {partition: 0}}")
+		lowered := w.edit("updateStrategy: {rollingUpdate: {partition: 0}}")
 		w.RunPods(nil)
 		w.wantPods("db-0:v2 db-1:v2 db-2:v2")
+		w.want(w.Typed("PodCreated", lowered)[0].Root, request)
 		w.want(w.set().Status.CurrentRevision, w.revisions()[2])
 
 		w.edit("replicas: 4")
@@ -315,4 +316,21 @@ func TestANewPodWaitsForTheClaimThatGoesWithTheLast(t *testing.T) {
 	w.want(w.claims(), "data-db-0")
 	w.wantPods("db-0:v1 db-1:v1")
 	w.want(w.claims(), "data-db-0 data-db-1")
+}
+
+func TestRetainSparesTheClaimsOfPodsThatWereScaledAwayBefore(t *testing.T) {
+	w := start(t, claiming+", persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}")
+	w.RunPods(nil)
+	w.edit("replicas: 0")
+	w.RunPods(nil)
+	w.edit("persistentVolumeClaimRetentionPolicy: {whenDeleted: Retain}")
+	w.Delete(w.set())
+	w.want(w.claims(), "data-db-0 data-db-1")
+}
+
+func TestAClaimHasTheOwnersThatItsTemplateNames(t *testing.T) {
+	w := start(t, `persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}, volumeClaimTemplates: [{metadata: {name: data,
+		ownerReferences: [{apiVersion: example.com/v1, kind: Database, name: orders, uid: u1, controller: true}]}}]`)
+	claim, _ := view.Get(w.View, core.PersistentVolumeClaims, "shop", "data-db-0")
+	w.want(claim.Object.OwnerReferences, w.set().Spec.VolumeClaimTemplates[0].OwnerReferences)
 }

@@ -85,7 +85,11 @@ func (s *set) roll() {
 	for ordinal := s.wanted.End - 1; ordinal >= s.wanted.Start+apps.Partition(s.Object); ordinal-- {
 		m, exists := s.member(ordinal)
 		if exists && replica.Active(m.Object) && m.revision() != s.history.Latest.Name {
-			s.work.Add(s.owner.Delete(m.Object).CausedBy(max(s.Marks.Template, m.Marks.Labels)).
+			cause := s.Marks.Template
+			if m.Marks.Labels != m.Marks.Created { // a pod that was made below the partition is younger than the template, but not to blame
+				cause = max(cause, m.Marks.Labels)
+			}
+			s.work.Add(s.owner.Delete(m.Object).CausedBy(cause).
 				Because("it is the next to be replaced by one of revision %d", s.history.Latest.Revision))
 			return
 		}
