@@ -13,7 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"wake/projections/view"
 	"wake/reactors/loop"
@@ -67,11 +66,14 @@ func decide(in loop.Input) loop.Decision {
 	c.Guards = []loop.Guard{{Subject: entry.Subject, Version: entry.Version}}
 	c.sortJobs()
 	c.report()
-	if !ptr.Deref(c.Object.Spec.Suspend, false) {
+	// A refusal drops all that follows it. Old Jobs go first, since they may be what fills a quota, unless they may not go.
+	if _, refused := c.LastNote("Failed" + string(loop.VerbDelete)); refused {
+		c.keepSchedule()
+		c.trimHistory()
+	} else {
+		c.trimHistory()
 		c.keepSchedule()
 	}
-	c.prune(c.succeeded, *c.Object.Spec.SuccessfulJobsHistoryLimit, "successfulJobsHistoryLimit")
-	c.prune(c.failed, *c.Object.Spec.FailedJobsHistoryLimit, "failedJobsHistoryLimit")
 	return c.Decision
 }
 
@@ -128,6 +130,11 @@ func (c *cron) statusChange() loop.Change {
 	next := *c.Object
 	next.Status = c.status
 	return loop.UpdateStatus(batch.CronJobs, &next)
+}
+
+func (c *cron) trimHistory() {
+	c.prune(c.succeeded, *c.Object.Spec.SuccessfulJobsHistoryLimit, "successfulJobsHistoryLimit")
+	c.prune(c.failed, *c.Object.Spec.FailedJobsHistoryLimit, "failedJobsHistoryLimit")
 }
 
 // prune deletes the oldest of the finished Jobs that are more than the limit.

@@ -148,3 +148,33 @@ func TestHistoryIsBounded(t *testing.T) {
 		t.Errorf("the status is %v", status)
 	}
 }
+
+func TestOldJobsThatFillAQuotaMakeWayForTheNext(t *testing.T) {
+	w := start(t, "successfulJobsHistoryLimit: 0")
+	w.Refuse = func(c loop.Change) error {
+		if c.Verb == loop.VerbCreate && len(w.jobs()) > 0 {
+			return errors.New("over quota")
+		}
+		return nil
+	}
+	w.after(time.Hour, "01:00")
+	w.after(time.Hour, "01:00")
+	w.finish(batchv1.JobComplete)
+	w.after(time.Minute, "02:00")
+}
+
+func TestOldJobsThatMayNotBeDeletedHoldUpNoRun(t *testing.T) {
+	w := start(t, "successfulJobsHistoryLimit: 0")
+	w.Refuse = func(c loop.Change) error {
+		if c.Verb == loop.VerbDelete {
+			return errors.New("kept for an audit")
+		}
+		return nil
+	}
+	var want []string
+	for range 2 * view.MaxNotes {
+		want = append(want, w.Now.Add(time.Hour).Format("15:04"))
+		w.after(time.Hour, strings.Join(want, " "))
+		w.finish(batchv1.JobComplete)
+	}
+}

@@ -6,6 +6,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"wake/reactors/loop"
 	"wake/schemas/batch"
@@ -16,7 +17,7 @@ import (
 func (c *cron) keepSchedule() {
 	spec := &c.Object.Spec
 	schedule, err := batch.ScheduleOf(c.Object)
-	if err != nil { // validation lets no such schedule in
+	if err != nil || ptr.Deref(spec.Suspend, false) { // validation lets no faulty schedule in
 		return
 	}
 	due, next := schedule.Around(c.Object, c.in.Now)
