@@ -142,5 +142,5 @@ func (c *cluster) guards() (guards []loop.Guard) {
 			guards = append(guards, loop.Guard{Subject: core.Nodes.SubjectOf(n), Version: n.version})
 		}
 	}
-	return guards
+	return append(guards, c.claimGuards()...)
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"wake/projections/view"
+	"wake/reactors/loop"
 	"wake/schemas/core"
 	"wake/schemas/event"
 )
@@ -69,6 +70,20 @@ func filterVolumes(c *cluster, p *pod) filter {
 		})
 	}
 	return require(reaches, "cannot reach the pod's volume", "node(s) didn't match PersistentVolume's node affinity")
+}
+
+// claimGuards keeps a bind from landing after a claim's deletion. Only a pod that has a node holds that up, so the
+// claim would be gone, and the pod would wait for it on the node for ever.
+func (c *cluster) claimGuards() (guards []loop.Guard) {
+	seen := map[event.Subject]bool{}
+	for _, s := range c.placed {
+		for _, claim := range core.PodClaims(s.pod.Pod) {
+			if !seen[claim] {
+				seen[claim], guards = true, append(guards, loop.Guard{Subject: claim, Version: c.view.Lookup(claim).Version})
+			}
+		}
+	}
+	return guards
 }
 
 // storageMatters reports whether a change to a claim or volume could let a pod in, or alter what it is told.

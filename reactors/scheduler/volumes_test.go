@@ -1,9 +1,14 @@
 package scheduler_test
 
 import (
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"wake/reactors/loop"
+	"wake/reactors/scheduler"
+	"wake/schemas/core"
 )
 
 const claiming = "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]"
@@ -41,5 +46,14 @@ func TestAClaimForOnePodTakesTheNextOnceTheFirstHasGone(t *testing.T) {
 	w.Settle()
 	if b := fate(w, "b"); b != "n1" {
 		t.Errorf("b: %s", b)
+	}
+}
+
+func TestABindGuardsItsClaims(t *testing.T) {
+	w := newWorld(t, node("n1", "", ""), volumeOn("n1"), pod("p", "", claiming))
+	version := w.Put(claim(""))
+	want := loop.Guard{Subject: core.PersistentVolumeClaims.Subject("default", "data"), Version: version}
+	if d := scheduler.New().Decide(w.Input(loop.Key{})); !slices.Contains(d.Guards, want) {
+		t.Errorf("the guards are %v, without %v", d.Guards, want)
 	}
 }
