@@ -156,6 +156,25 @@ func TestAStatefulSetAndItsVolumeArePlannedAndRestored(t *testing.T) {
 	s.await("v1 completed")
 }
 
+func TestARestoreLosesNoClaimWithoutAWord(t *testing.T) {
+	s, ctx := sets{clustertest.UpWithNode(t), t, apps.StatefulSets.Kind}, t.Context()
+	awaitClaims := func(n int) {
+		s.Until(fmt.Sprint(n, " claims"), func() bool {
+			return len(get(s.CoreV1().PersistentVolumeClaims("default").List(ctx, metav1.ListOptions{})).Items) == n
+		})
+	}
+	s.create(claimsOfDB + ", podManagementPolicy: Parallel, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete, whenDeleted: Delete}")
+	awaitClaims(1)
+	small := s.Head()
+	s.amend("bob", `"replicas":2`)
+	awaitClaims(2)
+	checkRestoration(t, get(s.Client("", "").Restore(ctx, client.RestoreQuery{Target: s.target(), To: small})), false, "it had no pod db-1 then")
+
+	get(0, s.AppsV1().StatefulSets("default").Delete(ctx, "db", metav1.DeleteOptions{}))
+	awaitClaims(0)
+	checkRestoration(t, get(s.Client("", "").Restore(ctx, client.RestoreQuery{Target: "ns/default", To: small})), true, "restore its volume first")
+}
+
 func TestADaemonPodThatFailsAgainIsKeptForAWhile(t *testing.T) {
 	s, ctx := sets{clustertest.UpWithNode(t), t, apps.DaemonSets.Kind}, t.Context()
 	s.create("minReadySeconds: 0")

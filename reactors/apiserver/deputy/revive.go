@@ -77,6 +77,10 @@ func (r revival) of(past pastObject, current kind.Object) (kind.Object, error) {
 	case *corev1.PersistentVolume:
 		now, _ := current.(*corev1.PersistentVolume)
 		r.rebindVolume(obj, now)
+	case *appsv1.StatefulSet:
+		if err := r.sparesClaims(obj, current); err != nil {
+			return nil, err
+		}
 	case *appsv1.DaemonSet:
 		if current != nil { // the server counts its templates
 			copyAnnotations(&obj.ObjectMeta, current.GetAnnotations(), appsv1.DeprecatedTemplateGeneration)

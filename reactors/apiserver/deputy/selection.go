@@ -144,6 +144,8 @@ func (s *selection) contents(ctx context.Context, k *kind.Kind, namespace string
 			return err
 		}
 		switch existed[record.Subject] = true; {
+		case past.isLostClaim(s.Store.View()):
+			s.caveat(record.Subject, "its controller makes a new one, which takes any free volume; to give it its data, restore its volume first")
 		case metav1.GetControllerOf(past) != nil, isMadeByWake(record.Subject), past.isCopy():
 		case k.Custom && s.Store.View().CustomKind(k.GVK.GroupKind()) == nil:
 			s.caveat(record.Subject, "its definition is gone, so it is not restored; `wake restore crd/%s` brings that back", k.Resource())

@@ -3,11 +3,15 @@ package deputy
 import (
 	"fmt"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"wake/projections/view"
+	"wake/schemas/apps"
 	"wake/schemas/core"
+	"wake/schemas/kind"
 )
 
 // rebindClaim leaves a claim that exists with the volume that it has. One that is made anew asks for the volume that
@@ -32,6 +36,26 @@ func (r revival) rebindVolume(pv, now *corev1.PersistentVolume) {
 	} else if ref := pv.Spec.ClaimRef; ref != nil {
 		ref.UID, ref.ResourceVersion = "", ""
 	}
+}
+
+// sparesClaims refuses a past StatefulSet that would scale pods away together with their claims, which no restore could undo.
+func (r revival) sparesClaims(set *appsv1.StatefulSet, current kind.Object) error {
+	policy := set.Spec.PersistentVolumeClaimRetentionPolicy
+	if current == nil || len(set.Spec.VolumeClaimTemplates) == 0 || policy.WhenScaled != appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
+		return nil
+	}
+	for pod := range view.Owned(r.now, core.Pods, current.GetUID()) {
+		if ordinal, ok := apps.Ordinal(set, pod.Subject.Name); ok && !apps.OrdinalsOf(set).Has(ordinal) {
+			return apierrors.NewBadRequest(fmt.Sprintf(
+				"it had no pod %s then, and has whenScaled: Delete, so that pod's claims would be deleted; scale it down first if that is meant", pod.Subject.Name))
+		}
+	}
+	return nil
+}
+
+// isLostClaim reports whether the object is a claim that is gone, and that is left to its controller to make anew.
+func (p pastObject) isLostClaim(now *view.View) bool {
+	return p.kind == core.PersistentVolumeClaims.Kind && metav1.GetControllerOf(p) != nil && now.Lookup(p.subject()) == nil
 }
 
 func copyAnnotations(to *metav1.ObjectMeta, from map[string]string, keys ...string) {
