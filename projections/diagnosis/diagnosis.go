@@ -16,6 +16,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"wake/projections/view"
@@ -77,6 +78,8 @@ func (w *walk) examine(entry *view.Any) {
 		w.claim(claim{Object: obj, Facts: entry.Facts})
 	case *corev1.PersistentVolume:
 		w.volume(view.Entry[*corev1.PersistentVolume]{Object: obj, Facts: entry.Facts})
+	case *policyv1.PodDisruptionBudget:
+		w.budget(view.Entry[*policyv1.PodDisruptionBudget]{Object: obj, Facts: entry.Facts})
 	case *corev1.Pod:
 		w.pod(pod{Object: obj, Facts: entry.Facts})
 	case *corev1.Service:

@@ -9,6 +9,7 @@ import (
 
 	"wake/projections/view"
 	"wake/reactors/loop"
+	"wake/reactors/replica"
 	"wake/schemas/core"
 	"wake/schemas/event"
 	"wake/schemas/policy"
@@ -45,8 +46,8 @@ func keys(v *view.View, c view.Change) (keys []loop.Key) {
 
 // standing is the last event that changed a pod or a workload in a way that matters to a budget.
 func standing(entry *view.Any) event.Seq {
-	if marks := entry.Marks; entry.Kind == core.Pods.Kind {
-		return max(marks.Ready, marks.Labels, marks.Owners, marks.Deleting)
+	if entry.Kind == core.Pods.Kind {
+		return replica.Standing(entry.Marks)
 	}
 	return max(entry.Marks.Spec, entry.Marks.Owners)
 }
@@ -74,7 +75,7 @@ func (c *Count) cause(v *view.View, b Entry) event.Seq {
 		return latest
 	}
 	for _, pod := range c.pods {
-		latest = max(latest, standing(&view.Any{Object: pod.Object, Facts: pod.Facts}))
+		latest = max(latest, replica.Standing(pod.Marks))
 	}
 	for _, workload := range c.workloads {
 		latest = max(latest, standing(workload))

@@ -59,6 +59,7 @@ const (
 	StageSchedule         Stage = "Schedule"
 	StageBackOff          Stage = "BackOff"
 	StagePending          Stage = "Pending"
+	StageBudget           Stage = "Budget"
 	StageUnbound          Stage = "Unbound"
 	StageLost             Stage = "Lost"
 	StageReleased         Stage = "Released"
