@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -13,7 +14,7 @@ import (
 	"wake/schemas/kind"
 )
 
-// sharedChange is the two sides of a change, each decoded at most once however many watchers want it.
+// sharedChange is the two sides of a change, each decoded once however many watchers want it.
 // Both have the change's own resourceVersion, so that a client can resume after either.
 type sharedChange struct {
 	before, after func() (*sharedObject, error)
@@ -40,14 +41,29 @@ func (r *resource) share(change *projections.Change) *sharedChange {
 		return &sharedObject{object: obj}, nil
 	}
 	return &sharedChange{
-		after: sync.OnceValues(func() (*sharedObject, error) { return decode(change.Record) }),
-		before: sync.OnceValues(func() (*sharedObject, error) {
+		after: untilDecoded(func() (*sharedObject, error) { return decode(change.Record) }),
+		before: untilDecoded(func() (*sharedObject, error) {
 			record, err := r.projection.Record(change.Subject, change.Previous)
 			if err != nil {
 				return nil, err
 			}
 			return decode(record)
 		}),
+	}
+}
+
+// untilDecoded keeps a success for good, but shares a failure only among those who waited for it. A conversion webhook
+// that was down for a moment would otherwise stop every watcher that resumes from before the change.
+func untilDecoded(decode func() (*sharedObject, error)) func() (*sharedObject, error) {
+	var current atomic.Pointer[func() (*sharedObject, error)]
+	current.Store(new(sync.OnceValues(decode)))
+	return func() (*sharedObject, error) {
+		attempt := current.Load()
+		obj, err := (*attempt)()
+		if err != nil {
+			current.CompareAndSwap(attempt, new(sync.OnceValues(decode)))
+		}
+		return obj, err
 	}
 }
 
