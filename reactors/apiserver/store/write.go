@@ -114,7 +114,9 @@ func (r *resource) put(ctx context.Context, tx *transaction, s event.Subject, ob
 		return apierrors.NewBadRequest(fmt.Sprintf("%s cannot be stored: it nests more than %d levels deep", s, maxDepth))
 	}
 	// Decoding gives the caller what a later read will, and proves that every follower can decode the event.
-	if obj, err = r.kind.Decode(encoded); err != nil {
+	if obj, err = r.kind.Decode(encoded); apierrors.IsInternalError(err) {
+		return err // a conversion webhook failed, which says nothing of the object
+	} else if err != nil {
 		return apierrors.NewBadRequest(fmt.Sprintf("%s cannot be stored: %v", s, err))
 	}
 	results := answer(out, obj)
