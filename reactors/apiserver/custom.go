@@ -8,13 +8,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/endpoints/handlers"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/warning"
 
 	"wake/reactors/apiserver/custom"
-	"wake/reactors/apiserver/registry"
 	"wake/reactors/apiserver/resources"
 	"wake/reactors/apiserver/store"
 	"wake/reactors/loop"
@@ -81,12 +81,12 @@ func (w *Writer) CustomVersion(ctx context.Context, resource, version string) (*
 	return k.Version(version)
 }
 
-// customApplier makes a change in the version that its object has. One that does not look past the metadata can be made
+// applyCustom makes a change in the version that its object has. One that does not look past the metadata can be made
 // in any version, and even when the definition is gone.
-func (w *Writer) customApplier(ctx context.Context, c loop.Change) (*registry.Applier, error) {
+func (w *Writer) applyCustom(ctx context.Context, who user.Info, c loop.Change) error {
 	k, err := w.custom.Find(ctx, c.Kind.Resource())
 	if err != nil {
-		return nil, err
+		return err
 	}
 	name := c.Object.GetObjectKind().GroupVersionKind().Version
 	if c.Verb == loop.VerbDelete || c.Verb == loop.VerbUpdateMetadata {
@@ -96,13 +96,18 @@ func (w *Writer) customApplier(ctx context.Context, c loop.Change) (*registry.Ap
 		name = k.StorageVersion()
 	}
 	if k == nil {
-		return nil, apierrors.NewBadRequest(fmt.Sprintf("there is no established CustomResourceDefinition %s", c.Kind.Resource()))
+		return apierrors.NewBadRequest(fmt.Sprintf("there is no established CustomResourceDefinition %s", c.Kind.Resource()))
 	}
 	version, err := k.Version(name)
 	if err != nil {
-		return nil, err
+		return err
 	} else if version == nil {
-		return nil, apierrors.NewBadRequest(fmt.Sprintf("the CustomResourceDefinition %s has no version %s", c.Kind.Resource(), name))
+		return apierrors.NewBadRequest(fmt.Sprintf("the CustomResourceDefinition %s has no version %s", c.Kind.Resource(), name))
 	}
-	return version.Applier(w.admission), nil
+	apply := func(ctx context.Context) error { return version.Applier(w.admission).As(who).Apply(ctx, c) }
+	if k.MayCall() {
+		// Storage and admission convert through interfaces that have no context, so the whole write counts as the call.
+		return loop.Wait(ctx, apply)
+	}
+	return apply(ctx)
 }

@@ -57,13 +57,11 @@ func (w *Writer) Apply(ctx context.Context, c loop.Change) error {
 
 // ApplyAs is Apply for a change that admission is to see as a user's.
 func (w *Writer) ApplyAs(ctx context.Context, who user.Info, c loop.Change) error {
-	applier, ok := w.appliers[c.Kind]
 	if c.Kind.Custom {
-		var err error
-		if applier, err = w.customApplier(ctx, c); err != nil {
-			return err
-		}
-	} else if !ok {
+		return w.applyCustom(ctx, who, c)
+	}
+	applier, ok := w.appliers[c.Kind]
+	if !ok {
 		return fmt.Errorf("cannot apply a change to %s: the API does not serve that kind", c.Subject())
 	}
 	return applier.As(who).Apply(ctx, c)

@@ -7,7 +7,7 @@ import (
 
 func TestAPolicyOnOneVersionHoldsForAllAndForReactors(t *testing.T) {
 	c := up(t)
-	c.convertByWebhook()
+	c.convertBy(rename)
 	const admission = "/apis/admissionregistration.k8s.io/v1/"
 	c.create(admission+"validatingadmissionpolicies", `
 metadata: {name: few}

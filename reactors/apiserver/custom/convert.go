@@ -22,6 +22,11 @@ func (k *Kind) newConverter() (runtime.ObjectConvertor, error) {
 	return inPlace, err
 }
 
+// MayCall reports whether reading or writing one of the kind's objects may wait for a conversion webhook.
+func (k *Kind) MayCall() bool {
+	return k.definition.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter && k.treatment != verbatim
+}
+
 // convert gives an object, which it may change, in another version.
 func (k *Kind) convert(obj *unstructured.Unstructured, version string) (*unstructured.Unstructured, error) {
 	target := k.groupKind().WithVersion(version)

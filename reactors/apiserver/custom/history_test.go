@@ -112,7 +112,7 @@ func TestCustomObjectsSurviveATrimABackupAndARebuild(t *testing.T) {
 
 func TestAPlanGoesByTheDefinitionOnItsFork(t *testing.T) {
 	c := up(t)
-	c.convertByWebhook()
+	c.convertBy(rename)
 	c.create(backups, backup("name: nightly", "source: db")).ok()
 	plan := func(manifests string) (writes string) {
 		path := filepath.Join(t.TempDir(), "manifests.yaml")
