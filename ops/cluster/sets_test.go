@@ -156,18 +156,23 @@ func TestAStatefulSetAndItsVolumeArePlannedAndRestored(t *testing.T) {
 	s.await("v1 completed")
 }
 
-func TestARestoreLosesNoClaimWithoutAWord(t *testing.T) {
+func TestAPlanOrRestoreLosesNoClaimWithoutAWord(t *testing.T) {
 	s, ctx := sets{clustertest.UpWithNode(t), t, apps.StatefulSets.Kind}, t.Context()
 	awaitClaims := func(n int) {
 		s.Until(fmt.Sprint(n, " claims"), func() bool {
 			return len(get(s.CoreV1().PersistentVolumeClaims("default").List(ctx, metav1.ListOptions{})).Items) == n
 		})
 	}
-	s.create(claimsOfDB + ", podManagementPolicy: Parallel, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete, whenDeleted: Delete}")
+	const spec = claimsOfDB + ", podManagementPolicy: Parallel, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete, whenDeleted: Delete}"
+	s.create(spec)
 	awaitClaims(1)
 	small := s.Head()
 	s.amend("bob", `"replicas":2`)
 	awaitClaims(2)
+	plan := get(planOf(t, s.Server, "", "---\n{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {replicas: 1, "+setOfDB+", "+spec+"}}"))
+	if len(plan.DeletedClaims) != 1 || plan.DeletedClaims[0].Subject.Name != "data-db-1" {
+		t.Errorf("the plan deletes the claims %v, with the writes %v", plan.DeletedClaims, plan.Writes)
+	}
 	checkRestoration(t, get(s.Client("", "").Restore(ctx, client.RestoreQuery{Target: s.target(), To: small})), false, "it had no pod db-1 then")
 
 	get(0, s.AppsV1().StatefulSets("default").Delete(ctx, "db", metav1.DeleteOptions{}))

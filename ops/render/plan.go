@@ -26,6 +26,7 @@ func Plan(page *terminal.Page, plan *report.Plan) {
 		rows = append(rows, []terminal.Span{fateStyles[pod.Fate].Text("%-9s", pod.Fate), {Text: qualified(pod.Subject)}, {Text: where}})
 	}
 	page.Table("  ", rows)
+	caveats(page, "Claims that would be deleted", plan.DeletedClaims)
 	caveats(page, "Refused on the way", plan.Problems)
 	page.Line()
 	page.Linef("Pods: %d would start, %d stop and %d stay Pending. Events: %d would follow event %d. Nothing was changed.",

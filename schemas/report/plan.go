@@ -27,6 +27,8 @@ type Plan struct {
 	Writes []Write   `json:"writes"`
 	// Pods are those that would start, stop or wait, in the order of their first event.
 	Pods []PlannedPod `json:"pods"`
+	// DeletedClaims are the PersistentVolumeClaims that would go, as under a StatefulSet's retention policy.
+	DeletedClaims []Caveat `json:"deletedClaims,omitempty"`
 	// Problems are the reactors' writes that would be refused, and whatever else keeps the plan from coming to rest.
 	Problems []Caveat `json:"problems,omitempty"`
 	// Events are those that would be appended, but for Hidden that the caller may not read.

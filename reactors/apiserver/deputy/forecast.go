@@ -39,6 +39,9 @@ func forecast(plan *report.Plan, fork *projections.Fork, readable func(event.Sub
 		} else {
 			plan.Hidden++
 		}
+		if shown && deletesClaim(&m.Event) {
+			plan.DeletedClaims = append(plan.DeletedClaims, report.Caveat{Subject: m.Subject, Message: m.Data.Reason})
+		}
 		if m.Subject.Resource != core.Pods.Resource() {
 			continue
 		}
@@ -61,6 +64,12 @@ func forecast(plan *report.Plan, fork *projections.Fork, readable func(event.Sub
 // isRefusal recognises the note that the loop leaves when admission refuses a reactor's change.
 func isRefusal(ev *event.Event) bool {
 	return ev.Data.Op == event.Note && loop.IsRefusal(strings.TrimPrefix(ev.Type, event.TypePrefix))
+}
+
+// deletesClaim recognises the request, which every claim's deletion begins with since it has a finalizer.
+func deletesClaim(ev *event.Event) bool {
+	claims := core.PersistentVolumeClaims
+	return ev.Subject.Resource == claims.Resource() && ev.Type == event.TypePrefix+claims.GVK.Kind+event.DeletionRequested
 }
 
 // fateOf compares a pod at the fork's two ends. It reports false if the plan makes no difference to whether it runs.
