@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"testing"
 
@@ -119,7 +120,8 @@ func TestACheckNoticesAChangedReactor(t *testing.T) {
 		return d
 	}
 	differ, text := check(changed)
-	mentions(t, text, "differs: scheduler on the cluster", "made by version 1 of scheduler, which is now at version 2")
+	mentions(t, text, "differs: scheduler on the cluster",
+		fmt.Sprintf("made by version %d of scheduler, which is now at version %d", changed.Version-1, changed.Version))
 	if len(differ) != 1 || differ["scheduler"] == 0 {
 		t.Errorf("with another scheduler, these differ: %v", differ)
 	}
