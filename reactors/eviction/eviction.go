@@ -28,11 +28,15 @@ type (
 	podEntry  = view.Entry[*corev1.Pod]
 )
 
+// leastStay is how long a pod is left on a node that had the taint before the pod was made. Its replacement is likely
+// to come to the same node, so without a pause the two reactors would fill the log between them.
+const leastStay = 10 * time.Second
+
 // New makes the reactor.
 func New(sense func(loop.Key) nodelink.Pulse) loop.Reactor {
 	return loop.Sensing(sense, func(pulse nodelink.Pulse) loop.Reactor {
 		return loop.Reactor{
-			Name: "eviction", Version: 2, Keys: keys, Independent: true,
+			Name: "eviction", Version: 3, Keys: keys, Independent: true,
 			Decide: func(in loop.Input) loop.Decision { return decide(in, pulse) },
 		}
 	})
@@ -67,14 +71,19 @@ func decide(in loop.Input, pulse nodelink.Pulse) (d loop.Decision) {
 		if len(d.Changes)+2 > loop.MaxChanges {
 			break
 		}
-		switch first, limited := firstLimit(pod.Object, taints); {
+		first, limited := firstLimit(pod.Object, taints)
+		due := first.end
+		if pod.Marks.Created > node.Marks.Spec {
+			due = latest(due, arrival(pod.Object).Add(leastStay))
+		}
+		switch {
 		case pod.Object.DeletionTimestamp != nil:
 			if switchedOff {
 				d.Add(nodes.Discard(pod.Object, pod.Marks.Deleting, "its node is out of service", in.Now)...)
 			}
 		case !limited:
-		case in.Now.Before(first.end):
-			d.WakeBy(first.end)
+		case in.Now.Before(due):
+			d.WakeBy(due)
 		default:
 			d.Add(evict(pod, node, first, in.Now)...)
 		}
@@ -106,13 +115,15 @@ func firstLimit(pod *corev1.Pod, taints []corev1.Taint) (first limit, found bool
 			continue
 		}
 		l := limit{taint: taint, tolerated: time.Duration(min(max(*seconds, 0), math.MaxInt32)) * time.Second}
-		l.end = slices.MaxFunc([]time.Time{taint.TimeAdded.Time, arrival(pod)}, time.Time.Compare).Add(l.tolerated)
+		l.end = latest(taint.TimeAdded.Time, arrival(pod)).Add(l.tolerated)
 		if !found || l.end.Before(first.end) {
 			first, found = l, true
 		}
 	}
 	return first, found
 }
+
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
 // arrival is when a pod came to its node.
 func arrival(pod *corev1.Pod) time.Time {

@@ -124,6 +124,17 @@ func (w *world) wantBlame(cause event.Seq) {
 	}
 }
 
+func TestAPodThatIsMadeForATaintedNodeIsNotEvictedAtOnce(t *testing.T) {
+	w := newWorld(t)
+	w.pod("before", "n2", notAtAll)
+	w.taint("n2", "example.com/away")
+	w.pod("hasty", "n2", 0)
+	w.pod("pinned", "n2", notAtAll)
+	w.after(0, "before")
+	w.after(8*time.Second, "before")
+	w.after(2*time.Second, "before hasty pinned")
+}
+
 func TestTheLossOfANodeEvictsAsTolerationsSay(t *testing.T) {
 	w := newWorld(t)
 	w.pod("hasty", "n2", 0)
