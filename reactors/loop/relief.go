@@ -1,6 +1,7 @@
 package loop
 
 import (
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"wake/projections/view"
@@ -35,6 +36,8 @@ func relief(c view.Change) (namespace string, ok bool) {
 		ok = edited || before != nil && freed(before, after)
 	case core.Namespaces.Kind:
 		return c.Subject.Name, c.Old != nil && c.New != nil && c.Old.Marks.Labels != c.New.Marks.Labels
+	default:
+		ok = edited && c.Kind.GVK.Group == admissionregistrationv1.GroupName // such as a webhook that is given its CA
 	}
 	return c.Subject.Namespace, ok
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"testing"
 
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -36,6 +37,11 @@ func TestWhatMayEndARefusalCutsTheBackOffShort(t *testing.T) {
 			Status: corev1.ResourceQuotaStatus{Used: corev1.ResourceList{"pods": resource.MustParse(used)}},
 		}
 	}
+	webhooks := func(name, hook string) kind.Object {
+		return &admissionregistrationv1.ValidatingWebhookConfiguration{
+			ObjectMeta: metav1.ObjectMeta{Name: name}, Webhooks: []admissionregistrationv1.ValidatingWebhook{{Name: hook}},
+		}
+	}
 	for name, tc := range map[string]struct {
 		put   kind.Object
 		wakes bool
@@ -48,12 +54,15 @@ func TestWhatMayEndARefusalCutsTheBackOffShort(t *testing.T) {
 		"one in another namespace":  {&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "other", Name: "a"}}, false},
 		"a new PriorityClass":       {&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "a"}}, true},
 		"a label on the namespace":  {&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop", Labels: map[string]string{"a": "b"}}}, true},
+		"an edited webhook":         {webhooks("a", "new"), true},
+		"a further webhook":         {webhooks("b", "new"), false},
 		"something of another kind": {&corev1.Secret{ObjectMeta: meta}, false},
 	} {
 		w := looptest.New(t, maker)
 		w.Refuse = func(loop.Change) error { return errors.New("no") }
 		w.Put(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}})
 		w.Put(quota("2", "2"))
+		w.Put(webhooks("a", "old"))
 		w.Put(&corev1.ConfigMap{ObjectMeta: meta})
 		w.Settle()
 		if w.Put(tc.put); w.Due() > 0 != tc.wakes {
