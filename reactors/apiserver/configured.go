@@ -21,8 +21,7 @@ func (s *Server) configuredAdmission(st *store.Store, w *Writer) []admission.Int
 		Kind: func(ctx context.Context, gvk schema.GroupVersionKind) (*kind.Kind, error) {
 			return s.servedKind(ctx, st, w, gvk)
 		},
-		// What a fork starts does not really run, so its webhooks are those of the cluster as it is.
-		Services: outbound.Resolver(s.config.Store.View), Transport: s.webhookTransport(),
+		Services: s.webhookServices(), Transport: s.webhookTransport(),
 		Requester: requester, Record: store.Admission, DryRun: st != s.config.Store,
 	})
 }
@@ -41,6 +40,11 @@ func (s *Server) servedKind(ctx context.Context, st *store.Store, w *Writer, gvk
 		return nil, err
 	}
 	return version.Kind, nil
+}
+
+// webhookServices are those of the cluster as it is, even for a fork: what a fork starts does not really run.
+func (s *Server) webhookServices() webhook.ServiceResolver {
+	return outbound.Resolver(s.config.Store.View)
 }
 
 // webhookTransport gives nil if this machine has a route to pods.

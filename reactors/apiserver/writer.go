@@ -35,7 +35,7 @@ func (s *Server) WriterOn(st *store.Store) (*Writer, error) {
 		return nil, err
 	}
 	plugins := append(builtin.Builtin(builtin.Cluster{View: st.View, Guard: store.Guard, Record: store.Admission}), rbac.New(st.View).Escalation())
-	w := &Writer{appliers: map[*kind.Kind]*registry.Applier{}, custom: custom.NewKinds(st, s.scheme, s.webhookTransport())}
+	w := &Writer{appliers: map[*kind.Kind]*registry.Applier{}, custom: custom.NewKinds(st, s.scheme, s.webhookServices(), s.webhookTransport())}
 	plugins = append(plugins, s.configuredAdmission(st, w)...)
 	plugins = append(plugins, allowance.Budgets(st), allowance.Quotas(st))
 	w.admission = configured.Reinvoking(admission.NewChainHandler(plugins...))

@@ -110,28 +110,37 @@ func TestCustomObjectsSurviveATrimABackupAndARebuild(t *testing.T) {
 	}
 }
 
+// plan sums up the writes that manifests would lead to.
+func (c cluster) plan(manifests string) (writes string) {
+	path := filepath.Join(c.t.TempDir(), "manifests.yaml")
+	must(0, os.WriteFile(path, []byte("---\n"+manifests), 0o600))
+	for _, w := range must(c.Client("", "").Plan(c.t.Context(), &resource.FilenameOptions{Filenames: []string{path}})).Writes {
+		writes += fmt.Sprint(w.Action, " ", w.Subject.Name, " ", w.Error, w.Changes)
+	}
+	return writes
+}
+
 func TestAPlanGoesByTheDefinitionOnItsFork(t *testing.T) {
 	c := up(t)
 	c.convertBy(rename)
 	c.create(backups, backup("name: nightly", "source: db")).ok()
-	plan := func(manifests string) (writes string) {
-		path := filepath.Join(t.TempDir(), "manifests.yaml")
-		must(0, os.WriteFile(path, []byte("---\n"+manifests), 0o600))
-		for _, w := range must(c.Client("", "").Plan(t.Context(), &resource.FilenameOptions{Filenames: []string{path}})).Writes {
-			writes += fmt.Sprint(w.Action, " ", w.Subject.Name, " ", w.Error, w.Changes)
-		}
-		return writes
-	}
 	head := c.Head()
-	contains(t, plan(betaNightly), "update nightly", "spec.keep")
-	contains(t, plan(backup("name: nightly", "source: cache")), "the source is fixed")
-	contains(t, plan(backup("name: weekly", "source: db, mode: full")), `unknown field "spec.mode"`)
+	contains(t, c.plan(betaNightly), "update nightly", "spec.keep")
+	contains(t, c.plan(backup("name: nightly", "source: cache")), "the source is fixed")
+	contains(t, c.plan(backup("name: weekly", "source: db, mode: full")), `unknown field "spec.mode"`)
 	looser := `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: backups.example.com}, spec: {versions: [
   {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
-	contains(t, plan(looser+"\n---\n"+backup("name: weekly", "mode: full")), "create weekly")
+	contains(t, c.plan(looser+"\n---\n"+backup("name: weekly", "mode: full")), "create weekly")
 	if c.Head() != head {
 		t.Error("a plan appended an event")
 	}
+}
+
+func TestAPlanConvertsThroughTheServicesThatReallyExist(t *testing.T) {
+	c := up(t)
+	c.merge(definition, "spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: default, name: hook}}}}}").ok()
+	planned := "{apiVersion: v1, kind: Service, metadata: {name: hook}, spec: {ports: [{port: 443}]}}"
+	contains(t, c.plan(planned+"\n---\n"+betaNightly), `service "hook" not found`)
 }
 
 func TestWhyFindsWhatHoldsUpADefinitionOrAnObject(t *testing.T) {

@@ -16,7 +16,6 @@ import (
 	"k8s.io/apiserver/pkg/util/webhook"
 
 	"wake/projections/view"
-	"wake/reactors/apiserver/outbound"
 	"wake/reactors/apiserver/scheme"
 	"wake/reactors/apiserver/store"
 	"wake/schemas/apiextensions"
@@ -36,12 +35,13 @@ type Kinds struct {
 	compiled map[string]*Kind
 }
 
-// NewKinds does no work until a kind is asked for. The transport, unless nil, is how conversion webhooks are reached.
-func NewKinds(st *store.Store, builtin *scheme.Scheme, transport webhook.AuthenticationInfoResolverWrapper) *Kinds {
+// NewKinds does no work until a kind is asked for. Services leads to the conversion webhooks that are behind one,
+// and the transport, unless nil, is how they are reached.
+func NewKinds(st *store.Store, builtin *scheme.Scheme, services webhook.ServiceResolver, transport webhook.AuthenticationInfoResolverWrapper) *Kinds {
 	return &Kinds{
 		store: st, builtin: builtin, compiled: map[string]*Kind{},
 		converters: sync.OnceValues(func() (*conversion.CRConverterFactory, error) {
-			return conversion.NewCRConverterFactory(outbound.Resolver(st.View), transport)
+			return conversion.NewCRConverterFactory(services, transport)
 		}),
 	}
 }
