@@ -7,9 +7,11 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"wake/projections/view"
 	"wake/schemas/core"
+	"wake/schemas/policy"
 	"wake/schemas/report"
 )
 
@@ -41,6 +43,28 @@ func (w *walk) budget(b view.Entry[*policyv1.PodDisruptionBudget]) {
 	for _, p := range pods {
 		if !core.PodFinished(p.Object) {
 			w.visit(untyped(p))
+		}
+	}
+}
+
+// budgetsOn names the budgets that would hold up a node's drain. It does not visit them, since their pods' troubles are not the node's.
+func (w *walk) budgetsOn(node string) {
+	for p := range view.OnNode(w.View, core.Pods, node) {
+		controller := metav1.GetControllerOfNoCopy(p.Object)
+		stays := controller != nil && controller.Kind == "DaemonSet" // a drain does not evict it
+		if stays || p.Marks.Deleting != 0 || !core.PodReady(p.Object) || !w.readable(p.Subject) {
+			continue
+		}
+		for b := range view.List(w.View, policy.PodDisruptionBudgets, p.Subject.Namespace) {
+			selector, err := metav1.LabelSelectorAsSelector(b.Object.Spec.Selector)
+			if err != nil || b.Object.Status.DisruptionsAllowed > 0 || !selector.Matches(labels.Set(p.Object.Labels)) || !w.admits(b.Subject) {
+				continue
+			}
+			f := stuck(p, report.StageBudget)
+			f.Severity, f.Evidence = report.SeverityWarning, max(b.Marks.Spec, b.Marks.Ready)
+			f.Cause = fmt.Sprintf("a drain cannot evict it, since %s in namespace %s has no pod to spare", name(b.Facts), b.Subject.Namespace)
+			f.Next = fmt.Sprintf("ask `wake why pdb/%s -n %s`", shellWord(b.Subject.Name), b.Subject.Namespace)
+			w.add(f)
 		}
 	}
 }

@@ -91,6 +91,7 @@ func (w *walk) node(node view.Entry[*corev1.Node]) {
 		f.Severity, f.Evidence = report.SeverityWarning, node.Marks.Spec
 		f.Cause, f.Next = "it is cordoned, so it takes no new pods", "when it is fit again, "+kubectl("uncordon", node.Facts)
 		w.add(f)
+		w.budgetsOn(node.Subject.Name)
 	}
 	w.nodeDown(node)
 }
