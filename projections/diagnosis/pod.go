@@ -75,11 +75,28 @@ func (w *walk) onNode(p pod) {
 		}
 		w.oldConfiguration(c)
 	}
+	w.ephemeral(p)
 	if ready := core.PodCondition(&p.Object.Status, corev1.PodReady); ready != nil && ready.Reason == core.ReasonNodeLost {
 		return // the finding on its node says it all
 	}
 	if !explained && !core.PodReady(p.Object) && !core.PodFinished(p.Object) {
 		w.add(w.blameSource(p, notUp(p)))
+	}
+}
+
+// ephemeral reports the debugging containers that cannot start. They are hints, since the pod does as well without them.
+func (w *walk) ephemeral(p pod) {
+	for _, status := range p.Object.Status.EphemeralContainerStatuses {
+		at := slices.IndexFunc(p.Object.Spec.EphemeralContainers, func(c corev1.EphemeralContainer) bool { return c.Name == status.Name })
+		if at < 0 || status.State.Waiting == nil {
+			continue
+		}
+		spec := corev1.Container(p.Object.Spec.EphemeralContainers[at].EphemeralContainerCommon)
+		if f, ok := (container{ContainerStatus: status, pod: p, spec: &spec}).setBack(status.State.Waiting); ok {
+			f.Severity, f.Cause = report.SeverityHint, fmt.Sprintf("ephemeral container %s waits: %s", status.Name, f.Cause)
+			f.Next = "an ephemeral container cannot be changed; add another with " + kubectl("debug", p.Facts, "-it", "--image=IMAGE")
+			w.add(f)
+		}
 	}
 }
 

@@ -210,3 +210,20 @@ func TestTheWalkStopsAtWhatMayNotBeRead(t *testing.T) {
 	w.input.MayRead = func(s event.Subject) bool { return s.Resource != "pods" }
 	w.want(web, `hint Hidden x1: you may not read the pods that this depends on, so they were not examined => [^\n]*`)
 }
+
+func TestAnEphemeralContainerThatCannotStartIsAHint(t *testing.T) {
+	w := newWorld(t)
+	w.deploy()
+	w.show(running(true))
+	pod := w.Pods()[0]
+	pod.Spec.EphemeralContainers = []corev1.EphemeralContainer{{EphemeralContainerCommon: corev1.EphemeralContainerCommon{Name: "debugger", Image: "bussybox"}}}
+	show := func(status corev1.ContainerStatus) {
+		status.Name = "debugger"
+		pod.Status.EphemeralContainerStatuses = []corev1.ContainerStatus{status}
+		w.Put(pod.DeepCopy())
+	}
+	show(waiting("ContainerCreating", ""))
+	w.want(web, "")
+	show(waiting("ErrImagePull", "not found"))
+	w.want(web, "hint ImagePullBackOff x1: ephemeral container debugger waits: .*bussybox: not found => .*kubectl debug pod/.*")
+}
