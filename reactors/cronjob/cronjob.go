@@ -67,7 +67,7 @@ func decide(in loop.Input) loop.Decision {
 	c.sortJobs()
 	c.report()
 	// A refusal drops all that follows it. Old Jobs go first, since they may be what fills a quota, unless they may not go.
-	if _, refused := c.LastNote("Failed" + string(loop.VerbDelete)); refused {
+	if _, refused := c.LastNote(loop.VerbDelete.RefusalType()); refused {
 		c.keepSchedule()
 		c.trimHistory()
 	} else {

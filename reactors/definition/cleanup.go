@@ -18,7 +18,7 @@ func cleanUp(in loop.Input, d entry) (changes []loop.Change) {
 		return []loop.Change{loop.UpdateMetadata(definitions.Kind, next).CausedBy(d.Marks.Deleting).Because("none of its objects is left")}
 	}
 	objects = slices.DeleteFunc(objects, func(object *view.Any) bool { return object.Marks.Deleting != 0 })
-	if _, refused := d.LastNote("Failed" + string(loop.VerbDelete)); refused {
+	if _, refused := d.LastNote(loop.VerbDelete.RefusalType()); refused {
 		// What follows a refused change is dropped, so the same one must not always be in front.
 		in.Rand().Shuffle(len(objects), func(i, j int) { objects[i], objects[j] = objects[j], objects[i] })
 	}

@@ -127,7 +127,7 @@ func gained(was, is *appsv1.DeploymentStatus) bool {
 
 // creationRefused is the note that says why the template still has no ReplicaSet, or nil.
 func (p *plan) creationRefused() *view.Note {
-	note, ok := p.LastNote("Failed" + string(loop.VerbCreate))
+	note, ok := p.LastNote(loop.VerbCreate.RefusalType())
 	if ok && note.Seq > p.Marks.Template && p.current != nil && !p.current.exists() {
 		return &note
 	}

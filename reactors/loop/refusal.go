@@ -16,6 +16,9 @@ const (
 
 const refusalPrefix = "Failed"
 
+// RefusalType is the type of the note that Refused leaves for a change with this verb, such as FailedCreate.
+func (v Verb) RefusalType() string { return refusalPrefix + string(v) }
+
 // IsRefusal reports whether a note's type is one that Refused gives.
 func IsRefusal(noteType string) bool {
 	verb, ok := strings.CutPrefix(noteType, refusalPrefix)
@@ -26,7 +29,7 @@ func IsRefusal(noteType string) bool {
 // the changes before it and before those tied to it, a note that says why, and a time to try again.
 func Refused(in Input, d Decision, refusal *Refusal) Decision {
 	refused := d.Changes[refusal.Index]
-	notice := event.Notice{Warning: true, Reason: refusalPrefix + string(refused.Verb), Message: refusal.Err.Error()}
+	notice := event.Notice{Warning: true, Reason: refused.Verb.RefusalType(), Message: refusal.Err.Error()}
 	if prefix := refused.Object.GetGenerateName(); refused.Verb == VerbCreate && prefix != "" {
 		// The name is drawn anew at each try, which would make every note differ.
 		notice.Message = strings.ReplaceAll(notice.Message, refused.Object.GetName(), prefix)

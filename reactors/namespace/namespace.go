@@ -82,7 +82,7 @@ func isPod(object *view.Any) bool { return object.Kind == core.Pods.Kind }
 
 // refusal is the last note that a deletion was refused, or nil.
 func (t *teardown) refusal() *view.Note {
-	if note, ok := t.LastNote("Failed" + string(loop.VerbDelete)); ok {
+	if note, ok := t.LastNote(loop.VerbDelete.RefusalType()); ok {
 		return &note
 	}
 	return nil

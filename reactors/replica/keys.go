@@ -11,9 +11,6 @@ import (
 	"wake/schemas/kind"
 )
 
-// FailedCreate is the type of the note that the loop leaves on a set which is refused a pod.
-const FailedCreate = "Failed" + string(loop.VerbCreate)
-
 // Keys names the sets that a change concerns, if it is to a set or a pod.
 func Keys[T kind.Object](pods ownership.Relation[T, *corev1.Pod], v *view.View, c view.Change) []loop.Key {
 	switch c.Kind {

@@ -12,16 +12,9 @@ import (
 
 	"wake/projections/view"
 	"wake/reactors/loop"
-	"wake/reactors/replica"
 	"wake/schemas/apps"
 	"wake/schemas/core"
 	"wake/schemas/event"
-)
-
-// The types of the notes that the loop leaves when a pod's creation or deletion is refused.
-const (
-	failedCreate = replica.FailedCreate
-	failedDelete = "Failed" + string(loop.VerbDelete)
 )
 
 // report writes the status, if it has changed.
@@ -96,11 +89,11 @@ func (s *set) latest(mark func(pod) (seq event.Seq, qualifies bool)) event.Seq {
 
 // refusal is the note that says why the set has the wrong number of pods, or nil.
 func (s *set) refusal() *view.Note {
-	noteType := failedCreate
+	noteType := loop.VerbCreate.RefusalType()
 	if missing := s.missing(); missing == 0 {
 		return nil
 	} else if missing < 0 {
-		noteType = failedDelete
+		noteType = loop.VerbDelete.RefusalType()
 	}
 	note, ok := s.LastNote(noteType)
 	// An older note is about a gap that has been closed, unless the condition has stood ever since.

@@ -93,12 +93,12 @@ func waiting(v *view.View) (queue []podEntry) {
 
 // lastRefusedBind is the note that admission would not let the pod be bound, or 0.
 func lastRefusedBind(entry podEntry) event.Seq {
-	note, _ := entry.LastNote("Failed" + string(loop.VerbBind))
+	note, _ := entry.LastNote(loop.VerbBind.RefusalType())
 	return note.Seq
 }
 
 func deletionRefused(entry podEntry) bool {
-	_, refused := entry.LastNote("Failed" + string(loop.VerbDelete))
+	_, refused := entry.LastNote(loop.VerbDelete.RefusalType())
 	return refused
 }
 
