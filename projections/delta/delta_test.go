@@ -28,6 +28,9 @@ func TestFieldsNamesWhatChanged(t *testing.T) {
 		"bookkeeping": {
 			`metadata: {resourceVersion: "1", generation: 1}, status: {replicas: 1}`,
 			`metadata: {resourceVersion: "2", managedFields: [{}], annotations: {deployment.kubernetes.io/revision: "2"}}`, ``},
+		"a DaemonSet's count of its templates": {
+			`metadata: {annotations: {deprecated.daemonset.template.generation: "1"}}`,
+			`metadata: {annotations: {deprecated.daemonset.template.generation: "2"}}`, ``},
 		"an item by its key": {
 			`spec: {containers: [{name: log, image: a}, {name: web, image: a}]}`, `spec: {containers: [{name: web, image: b}]}`,
 			`spec.containers[name=log] {"image":"a","name":"log"}>; spec.containers[name=web].image "a">"b"`},

@@ -17,6 +17,7 @@ var (
 		"deployment.kubernetes.io/revision-history",
 		"deployment.kubernetes.io/desired-replicas",
 		"deployment.kubernetes.io/max-replicas",
+		"deprecated.daemonset.template.generation",
 		"endpoints.kubernetes.io/last-change-trigger-time",
 		"wake/answered",
 	}
