@@ -85,11 +85,16 @@ func describe(s jetstream.Stream) Stream {
 const (
 	// readAhead is twice the largest message.
 	readAhead = 16 << 20
-	// silence is how long a reader waits before it asks whether anything is still to come.
-	silence = 2 * time.Second
+	// firstSilence is how long a reader waits for a message before it turns to a new consumer. It doubles each time,
+	// for a link that is merely slow, up to lastSilence.
+	firstSilence, lastSilence = 2 * time.Second, 32 * time.Second
 	// catchUp is the time given to a replica that is behind, before the next try.
 	catchUp = 100 * time.Millisecond
 )
+
+// errStalled means that a consumer is of no more use, though the stream may be. Among replicas, a request for messages
+// can be lost on its way to a consumer that is new, and a consumer can be put on a server that is down.
+var errStalled = errors.New("its messages have stopped coming")
 
 // Read passes to use the messages that follow after, up to s.Last or, in a map, to its present end.
 func Read(ctx context.Context, conn *nats.Conn, s Stream, after uint64, use func(Message) error) error {
@@ -97,11 +102,15 @@ func Read(ctx context.Context, conn *nats.Conn, s Stream, after uint64, use func
 	if err != nil {
 		return err
 	}
-	for {
-		err := consume(ctx, js, s, after, func(m Message) error {
+	for silence := firstSilence; ; {
+		err := consume(ctx, js, s, after, silence, func(m Message) error {
 			after = m.Seq
 			return use(m)
 		})
+		if errors.Is(err, errStalled) && silence < lastSilence {
+			silence *= 2
+			continue
+		}
 		if err != nil || after >= s.Last || s.IsMap() {
 			return err
 		}
@@ -131,13 +140,13 @@ func hasMore(ctx context.Context, js jetstream.JetStream, s Stream, after uint64
 }
 
 // consume is Read as far as one replica has the stream.
-func consume(ctx context.Context, js jetstream.JetStream, s Stream, after uint64, use func(Message) error) error {
+func consume(ctx context.Context, js jetstream.JetStream, s Stream, after uint64, silence time.Duration, use func(Message) error) error {
 	consumer, err := js.CreateConsumer(ctx, s.Config.Name, jetstream.ConsumerConfig{
 		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
 		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: 10 * time.Minute,
 	})
 	if err != nil {
-		return fmt.Errorf("reading the stream %s: %w", s.Config.Name, err)
+		return fmt.Errorf("reading the stream %s: %w", s.Config.Name, stalledIfUnanswered(ctx, err))
 	}
 	defer js.DeleteConsumer(ctx, s.Config.Name, consumer.CachedInfo().Name) //nolint:errcheck // else it expires
 	if consumer.CachedInfo().NumPending == 0 {
@@ -149,7 +158,7 @@ func consume(ctx context.Context, js jetstream.JetStream, s Stream, after uint64
 	}
 	defer messages.Stop()
 	for received := uint64(0); ; received++ {
-		msg, meta, err := next(ctx, consumer, messages, received)
+		msg, meta, err := next(ctx, consumer, messages, received, silence)
 		switch {
 		case err != nil:
 			return fmt.Errorf("reading the stream %s: %w", s.Config.Name, err)
@@ -163,22 +172,30 @@ func consume(ctx context.Context, js jetstream.JetStream, s Stream, after uint64
 }
 
 // next gives the message after those received, or nil if the rest have been deleted meanwhile.
-func next(ctx context.Context, consumer jetstream.Consumer, messages jetstream.MessagesContext, received uint64) (jetstream.Msg, *jetstream.MsgMetadata, error) {
-	for ctx.Err() == nil {
-		msg, err := messages.Next(jetstream.NextMaxWait(silence))
-		if errors.Is(err, nats.ErrTimeout) {
-			if info, err := consumer.Info(ctx); err != nil || (info.NumPending == 0 && info.Delivered.Consumer == received) {
-				return nil, nil, err
-			}
-			continue
-		} else if err != nil {
-			return nil, nil, err
+func next(
+	ctx context.Context, consumer jetstream.Consumer, messages jetstream.MessagesContext, received uint64, silence time.Duration,
+) (jetstream.Msg, *jetstream.MsgMetadata, error) {
+	patient, cancel := context.WithTimeout(ctx, silence)
+	defer cancel()
+	msg, err := messages.Next(jetstream.NextContext(patient))
+	if errors.Is(err, context.DeadlineExceeded) {
+		if info, err := consumer.Info(ctx); err == nil && info.NumPending == 0 && info.Delivered.Consumer == received {
+			return nil, nil, nil
 		}
-		meta, err := msg.Metadata()
-		if err == nil && meta.Sequence.Consumer != received+1 {
-			err = errors.New("a message was lost on its way")
-		}
-		return msg, meta, err
 	}
-	return nil, nil, ctx.Err()
+	if err != nil {
+		return nil, nil, stalledIfUnanswered(ctx, err)
+	}
+	meta, err := msg.Metadata()
+	if err == nil && meta.Sequence.Consumer != received+1 { // one was lost on its way
+		err = errStalled
+	}
+	return msg, meta, err
+}
+
+func stalledIfUnanswered(ctx context.Context, err error) error {
+	if ctx.Err() == nil && stream.Unanswered(err) {
+		return errStalled
+	}
+	return err
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -100,6 +101,29 @@ func TestALogWithAGapIsRefused(t *testing.T) {
 	check(loader.Add(t.Context(), transfer.Message{Seq: 1, Subject: "log"}))
 	if err := loader.Add(t.Context(), transfer.Message{Seq: 3, Subject: "log"}); err == nil || err.Error() != "message 2 of WAKE is missing" {
 		t.Errorf("got %v", err)
+	}
+}
+
+// A paused consumer stands in for one that a request for messages has not reached.
+func TestAReadGoesOnIfItsConsumerFallsSilent(t *testing.T) {
+	ctx, conn := t.Context(), connect(t)
+	js := must(jetstream.New(conn))
+	keys := transfer.Stream{Config: jetstream.StreamConfig{Name: "KEYS", Subjects: []string{"key"}, Storage: jetstream.MemoryStorage}, First: 1, Last: 40}
+	source := must(js.CreateStream(ctx, keys.Config))
+	var got, want []uint64
+	for range keys.Last { // more than is read ahead
+		want = append(want, must(js.Publish(ctx, "key", make([]byte, 1<<20))).Sequence)
+	}
+	check(transfer.Read(ctx, conn, keys, 0, func(m transfer.Message) error {
+		if got = append(got, m.Seq); m.Seq == 1 {
+			for name := range source.ConsumerNames(ctx).Name() {
+				must(source.PauseConsumer(ctx, name, time.Now().Add(time.Hour)))
+			}
+		}
+		return nil
+	}))
+	if !slices.Equal(got, want) {
+		t.Errorf("read %v", got)
 	}
 }
 
