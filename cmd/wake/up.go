@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"wake/ops/cluster"
+	"wake/schemas/feature"
 )
 
 func upCommand() *cobra.Command {
@@ -56,6 +58,7 @@ func serverFlags(cmd *cobra.Command, o *cluster.Options) {
 	flags.StringVar(&o.PodCIDR, "pod-cidr", o.PodCIDR, "range of pods' addresses, a /24 for each node")
 	flags.StringVar(&o.ServiceCIDR, "service-cidr", o.ServiceCIDR, "range of Services' addresses")
 	flags.BoolVar(&o.NoAgent, "no-agent", false, "run no pods here, which needs no root")
+	flags.StringSliceVar(&o.Disable, "disable", nil, fmt.Sprintf("built-in `FEATURE` to turn off, among %v; repeatable, and the same on every server", feature.All))
 	storageFlags(cmd, &o.StorageOptions)
 	oidcFlags(cmd, &o.OIDC)
 }

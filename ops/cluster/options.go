@@ -18,6 +18,7 @@ import (
 
 	"wake/agent"
 	"wake/reactors/loop"
+	"wake/schemas/feature"
 	"wake/schemas/member"
 	"wake/schemas/nodelink"
 )
@@ -37,6 +38,7 @@ type Options struct {
 	ContainerdAddress    string
 	RegistryMirrors      []string
 	Restore              string
+	Disable              []string
 	OIDC                 OIDCOptions
 	StorageOptions
 	// StandIns has no flag. They are reactors that play the agents' part, in tests and benchmarks.
@@ -71,6 +73,7 @@ type config struct {
 	natsPort            uint16 // 0 if it is off
 	nodeGrace           time.Duration
 	noAgent             bool
+	features            feature.Set
 	standIns            []loop.Reactor
 	provider            *apiserver.JWTAuthenticator // nil if there is none
 	storage
@@ -95,6 +98,8 @@ func (o Options) resolve() (config, error) {
 	c.kubeconfig = cmp.Or(o.Kubeconfig, filepath.Join(c.dataDir, kubeconfigFile))
 	c.storage = o.StorageOptions.resolve(c.dataDir, check)
 	c.provider = o.OIDC.resolve(check)
+	c.features, err = feature.Without(o.Disable...)
+	check("disable", err)
 	if o.Restore != "" {
 		c.backup, err = filepath.Abs(o.Restore)
 		check("restore", err)

@@ -25,12 +25,13 @@ import (
 	"wake/reactors/statefulset"
 	"wake/reactors/typecheck"
 	"wake/schemas"
+	"wake/schemas/feature"
 	"wake/schemas/nodelink"
 )
 
 // reactors are all that the leader runs. Where they are only replayed or rehearsed, pulse is not called.
 func (s *server) reactors(pulse func(loop.Key) nodelink.Pulse) []loop.Reactor {
-	return []loop.Reactor{
+	all := []loop.Reactor{
 		bootstrap.New(bootstrap.Config{ServiceCIDR: s.node.ServiceCIDR, APIAddress: s.api}),
 		bootstrap.Aggregation(),
 		serviceaccount.New(s.keys.CAPEM),
@@ -60,4 +61,11 @@ func (s *server) reactors(pulse func(loop.Key) nodelink.Pulse) []loop.Reactor {
 		garbage.New(schemas.Builtin),
 		namespace.New(schemas.Builtin),
 	}
+	optional := map[feature.Name][]loop.Reactor{}
+	for _, name := range feature.All {
+		if s.features.Has(name) {
+			all = append(all, optional[name]...)
+		}
+	}
+	return all
 }
