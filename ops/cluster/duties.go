@@ -55,7 +55,7 @@ func (s *server) lead(ctx context.Context, st *store.Store, api *apiserver.Serve
 	}
 	defer conn.Close()
 	group, ctx := errgroup.WithContext(ctx)
-	d := &duties{broker: broker, nodes: gateway.New(conn, st, s.nodeGrace), routes: http.NewServeMux()}
+	d := &duties{broker: broker, nodes: gateway.New(conn, st, s.nodeGrace, s.features), routes: http.NewServeMux()}
 	committer := commit.Committer{Store: st, Registry: api}
 	group.Go(func() error { return d.nodes.Serve(ctx, committer, api) })
 	group.Go(func() error {

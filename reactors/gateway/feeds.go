@@ -16,6 +16,7 @@ import (
 // feeds tracks, for each connected node, what it has yet to be told and how far its routing has come.
 type feeds struct {
 	beating func(node string) bool
+	share   share
 
 	mu     sync.Mutex
 	view   *view.View
@@ -43,8 +44,8 @@ type feed struct {
 	at     *view.View
 }
 
-func newFeeds(beating func(node string) bool) *feeds {
-	return &feeds{beating: beating, byNode: map[string]*feed{}, progress: make(chan struct{})}
+func newFeeds(beating func(node string) bool, s share) *feeds {
+	return &feeds{beating: beating, share: s, byNode: map[string]*feed{}, progress: make(chan struct{})}
 }
 
 func (f *feed) touch(s event.Subject) {
@@ -63,18 +64,20 @@ func (fs *feeds) observe(v *view.View, changes []view.Change) {
 		if slices.Contains(routingKinds, change.Kind) {
 			fs.rerouted = v.Seq()
 		}
-		if isShared(change.Kind) {
-			fs.dropSilent()
-			for _, f := range fs.byNode {
-				f.touch(change.Subject)
-			}
-		} else if len(fs.byNode) > 0 {
-			affected(v, change, func(node string, s event.Subject) {
-				if f := fs.byNode[node]; f != nil {
-					f.touch(s)
-				}
-			})
+		if len(fs.byNode) > 0 {
+			fs.share.affected(v, change, fs.touch)
 		}
+	}
+}
+
+func (fs *feeds) touch(node string, s event.Subject) {
+	if node == everyNode {
+		fs.dropSilent()
+		for _, f := range fs.byNode {
+			f.touch(s)
+		}
+	} else if f := fs.byNode[node]; f != nil {
+		f.touch(s)
 	}
 }
 
@@ -91,7 +94,7 @@ func (fs *feeds) open(node, session string) *feed {
 	if f == nil || f.session != session {
 		f = &feed{session: session, dirty: map[event.Subject]struct{}{}, news: make(chan struct{}, 1)}
 		fs.byNode[node] = f
-		for _, s := range everything(fs.view, node) {
+		for _, s := range fs.share.list(fs.view, node) {
 			f.touch(s)
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"wake/reactors/apiserver/store"
 	"wake/reactors/loop"
 	"wake/schemas/event"
+	"wake/schemas/feature"
 	"wake/schemas/nodelink"
 )
 
@@ -47,9 +48,10 @@ type Gateway struct {
 }
 
 // New makes a gateway on a connection in the nodes' account. A node is lost once it is silent for grace, unless that is 0.
-func New(conn *nats.Conn, s *store.Store, grace time.Duration) *Gateway {
+// Nodes are fed nothing of the features that are off.
+func New(conn *nats.Conn, s *store.Store, grace time.Duration, features feature.Set) *Gateway {
 	g := &Gateway{conn: conn, store: s, pulses: &pulses{grace: grace, heard: map[string]time.Duration{}}}
-	g.feeds = newFeeds(g.pulses.beating)
+	g.feeds = newFeeds(g.pulses.beating, fed(features))
 	g.life, g.end = context.WithCancel(context.Background())
 	s.Projection().During(g.life).Observe(g.pulses.observe)
 	s.Projection().During(g.life).Observe(g.feeds.observe)

@@ -29,6 +29,7 @@ import (
 	"wake/schemas"
 	"wake/schemas/core"
 	"wake/schemas/event"
+	"wake/schemas/feature"
 	"wake/schemas/nodelink"
 )
 
@@ -57,7 +58,7 @@ func startWith(t *testing.T, grace time.Duration) *cluster {
 	c := &cluster{Running: storetest.Start(t, t.TempDir(), schemas.Builtin), t: t}
 	conn, err := c.Broker.ConnectGateway()
 	must(t, err)
-	c.Gateway = gateway.New(conn, c.Store, grace)
+	c.Gateway = gateway.New(conn, c.Store, grace, feature.Set{})
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = c.Serve(t.Context(), commit.Committer{Store: c.Store, Registry: c}, c) })
 	t.Cleanup(func() {

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"iter"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -13,36 +12,29 @@ import (
 	"wake/schemas/kind"
 )
 
-// What a node may read: its own pods, the ConfigMaps, Secrets, claims and volumes that those use, and every object of these kinds.
-var (
-	routingKinds = []*kind.Kind{core.Services.Kind, discovery.EndpointSlices.Kind}
-	sharedKinds  = append([]*kind.Kind{core.Nodes.Kind}, routingKinds...)
-)
+// routingKinds are those from which every node makes its Service rules.
+var routingKinds = whole{core.Services.Kind, discovery.EndpointSlices.Kind}
+
+// ownPods is the share of a node's own pods, and of the ConfigMaps, Secrets, claims and volumes that those use.
+type ownPods struct{}
 
 func isSource(k *kind.Kind) bool {
 	return k == core.ConfigMaps.Kind || k == core.Secrets.Kind || k == core.PersistentVolumeClaims.Kind
 }
 
-// readable gives the object at a subject, if there is one and the node may read it.
-func readable(v *view.View, node string, s event.Subject) *view.Any {
-	entry := v.Lookup(s)
-	switch {
-	case entry == nil:
-		return nil
-	case entry.Kind == core.Pods.Kind && entry.Kind.Node(entry.Object) == node, isShared(entry.Kind):
-		return entry
+func (ownPods) allows(v *view.View, node string, entry *view.Any) bool {
+	if entry.Kind == core.Pods.Kind {
+		return entry.Kind.Node(entry.Object) == node
 	}
 	if source, ok := usedAs(v, entry); ok {
 		for user := range users(v, source) {
 			if user == node {
-				return entry
+				return true
 			}
 		}
 	}
-	return nil
+	return false
 }
-
-func isShared(k *kind.Kind) bool { return slices.Contains(sharedKinds, k) }
 
 // users yields the node of each pod that uses a ConfigMap, Secret or claim.
 func users(v *view.View, source event.Subject) iter.Seq[string] {
@@ -55,21 +47,14 @@ func users(v *view.View, source event.Subject) iter.Seq[string] {
 	}
 }
 
-// everything lists the subjects that a node may read.
-func everything(v *view.View, node string) (subjects []event.Subject) {
-	for _, k := range sharedKinds {
-		for entry := range v.In(k, "") {
-			subjects = append(subjects, entry.Subject)
-		}
-	}
+func (ownPods) list(v *view.View, node string) (subjects []event.Subject) {
 	for pod := range view.OnNode(v, core.Pods, node) {
 		subjects = append(append(subjects, pod.Subject), needs(v, pod.Object)...)
 	}
 	return subjects
 }
 
-// affected calls touch for each node and subject whose readable state a change of a pod or a source may have altered.
-func affected(v *view.View, c view.Change, touch func(node string, s event.Subject)) {
+func (ownPods) affected(v *view.View, c view.Change, touch func(node string, s event.Subject)) {
 	if isSource(c.Kind) {
 		for node := range users(v, c.Subject) {
 			touch(node, c.Subject)
