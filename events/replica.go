@@ -18,6 +18,7 @@ import (
 
 	"wake/events/stream"
 	"wake/schemas/event"
+	"wake/schemas/member"
 )
 
 // ReplicaConfig places a replica among its peers.
@@ -29,8 +30,21 @@ type ReplicaConfig struct {
 	// Address is where its peers reach it. Peers has that too, and tells a new replica how many make a quorum.
 	Address netip.AddrPort
 	Peers   []netip.AddrPort
+	// Joins is set if the peers hold a log already. The replica then takes no part in founding a cluster.
+	Joins bool
 	// TLS serves and dials, and lets in none but the cluster's servers.
 	TLS *tls.Config
+}
+
+// routes are the addresses that NATS dials. An empty replica takes their number for the cluster's size, and leads once
+// that many empty ones have voted for it. So three that join at once could found a rival cluster, which the old replicas
+// would then follow. One that joins is given more routes than there can be servers. NATS ignores those to itself, and
+// learns the true size from the leader.
+func (c ReplicaConfig) routes() []netip.AddrPort {
+	if !c.Joins {
+		return c.Peers
+	}
+	return slices.Concat(c.Peers, slices.Repeat([]netip.AddrPort{c.Address}, member.MaxServers))
 }
 
 // Replica is one of the NATS servers that hold a replicated log. It has no clients outside this process.
@@ -54,7 +68,7 @@ func StartReplica(config ReplicaConfig) (*Replica, error) {
 			PoolSize:    1,
 			Permissions: &server.RoutePermissions{Import: ownCopy, Export: ownCopy},
 		}
-		for _, peer := range config.Peers {
+		for _, peer := range config.routes() {
 			o.Routes = append(o.Routes, &url.URL{Scheme: "nats", Host: peer.String()})
 		}
 	})

@@ -66,7 +66,7 @@ func (l *Local) Start(ctx context.Context) (*events.Replica, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := events.ReplicaConfig{Dir: l.Dir, Name: l.Self.Replica, Address: l.Self.Peer, TLS: l.TLS}
+	config := events.ReplicaConfig{Dir: l.Dir, Name: l.Self.Replica, Address: l.Self.Peer, Joins: roster.Replicated, TLS: l.TLS}
 	for _, server := range roster.Servers {
 		config.Peers = append(config.Peers, server.Peer)
 	}

@@ -3,9 +3,12 @@ package clustertest
 
 import (
 	"context"
+	"fmt"
 	"net"
+	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -36,11 +39,24 @@ func Must[T any](value T, err error) T {
 	return value
 }
 
-// FreePort finds a port on which nothing listens.
+// portsTried starts anywhere, so that test processes keep out of each other's way.
+var portsTried atomic.Uint32
+
+func init() { portsTried.Store(uint32(os.Getpid()) * 997) }
+
+// FreePort finds a port on which nothing listens, and gives none twice. It is below those that the kernel picks for
+// connections, so none of them takes it before the test does, or while the test's server is stopped.
 func FreePort(t testing.TB) uint16 {
-	free := Must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
-	defer free.Close()
-	return free.Addr().(*net.TCPAddr).AddrPort().Port()
+	const first, count = 10000, 20000
+	for range count {
+		port := uint16(first + portsTried.Add(1)%count)
+		if free, err := new(net.ListenConfig).Listen(t.Context(), "tcp", fmt.Sprint(":", port)); err == nil {
+			free.Close()
+			return port
+		}
+	}
+	t.Fatal("no port is free")
+	return 0
 }
 
 // Up founds a cluster, which ends with the test.
