@@ -29,6 +29,11 @@ func (l *Log) Rehearse(ctx context.Context, after event.Seq, stage Stage, clock 
 	return &Rehearsal{stage, clock, tipAt(last)}, nil
 }
 
+// RehearseFromStart starts a rehearsal on an empty stage, in place of a log.
+func RehearseFromStart(stage Stage, clock func() time.Time) *Rehearsal {
+	return &Rehearsal{stage, clock, tip{source: "wake://rehearsal", epoch: 1}}
+}
+
 // Commit applies a proposal to the stage, and returns its first event's sequence.
 func (r *Rehearsal) Commit(_ context.Context, p Proposal) (event.Seq, error) {
 	b := newBatch(r.stage, r.tip, r.clock())

@@ -113,6 +113,6 @@ func (a allocation) freeIP() (netip.Addr, bool) {
 	size := 1 << (32 - a.cidr.Bits())
 	// Kubernetes documents this many addresses, after the network's own, as the ones that it avoids.
 	few := min(min(max(16, size/16), 256)+1, size)
-	offset, ok := pick(size, few, func(offset int) bool { return a.refuseIP(at(offset)) == "" })
+	offset, ok := a.pick(size, few, func(offset int) bool { return a.refuseIP(at(offset)) == "" })
 	return at(offset), ok
 }

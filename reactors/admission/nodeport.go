@@ -78,7 +78,7 @@ func (a allocation) nodePort(port *int32, path *field.Path) field.ErrorList {
 
 // freeNodePort gives 0 if there is none.
 func (a allocation) freeNodePort() (port int32) {
-	_, ok := pick(lastNodePort-firstNodePort+1, fewNodePorts, func(offset int) bool {
+	_, ok := a.pick(lastNodePort-firstNodePort+1, fewNodePorts, func(offset int) bool {
 		port = firstNodePort + int32(offset)
 		return !a.forwards(port) && port != a.svc.Spec.HealthCheckNodePort && a.available(core.NodePortClaim(port))
 	})

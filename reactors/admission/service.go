@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
@@ -34,6 +35,7 @@ func NewServices(current func() *view.View, cidr netip.Prefix) (*Services, error
 // For an update, the kind's PrepareUpdate has carried over the values that the Service keeps.
 func (s *Services) Allocate(obj, old kind.Object) field.ErrorList {
 	a := allocation{svc: obj.(*corev1.Service), view: s.view(), cidr: s.cidr}
+	a.lots = rand.New(rand.NewChaCha8(sha256.Sum256([]byte(obj.GetUID()))))
 	if a.svc.Spec.Type == corev1.ServiceTypeExternalName {
 		return nil
 	}
@@ -50,6 +52,7 @@ type allocation struct {
 	svc  *corev1.Service
 	view *view.View
 	cidr netip.Prefix
+	lots *rand.Rand
 }
 
 var specPath = field.NewPath("spec")
@@ -60,15 +63,16 @@ func (a allocation) available(claim string) bool {
 	return holder == nil || holder.Subject == core.Services.SubjectOf(a.svc)
 }
 
-// pick finds a free offset below size. It starts at random, so that concurrent writers seldom collide, and takes one
-// of the first few only as a last resort, because those are what manifests name.
-func pick(size, few int, free func(offset int) bool) (int, bool) {
+// pick finds a free offset below size. It starts at a place drawn from the Service's uid, so that concurrent writers
+// seldom collide and yet a simulation repeats. It takes one of the first few only as a last resort, because those are
+// what manifests name.
+func (a allocation) pick(size, few int, free func(offset int) bool) (int, bool) {
 	for _, band := range [][2]int{{few, size}, {0, few}} {
 		width := band[1] - band[0]
 		if width == 0 {
 			continue
 		}
-		start := rand.IntN(width) // spreads writers; nothing depends on it being secret
+		start := a.lots.IntN(width)
 		for i := range width {
 			if offset := band[0] + (start+i)%width; free(offset) {
 				return offset, true
