@@ -2,6 +2,7 @@ package projections
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"log/slog"
@@ -12,12 +13,13 @@ import (
 
 	"wake/schemas/apiextensions"
 	"wake/schemas/event"
+	"wake/schemas/gatewayapi"
 	"wake/schemas/kind"
 )
 
 // viewedKind gives the kind under which views hold a stored object, or nil if they do not.
 func (p *Projection) viewedKind(s event.Subject, object []byte) *kind.Kind {
-	switch k := p.catalog.ByResource(s.Resource); {
+	switch k := cmp.Or(p.catalog.ByResource(s.Resource), gatewayapi.Kinds.ByResource(s.Resource)); {
 	case k == nil:
 		return apiextensions.KindOfStored(s, object)
 	case k.Unviewed:

@@ -11,6 +11,7 @@ import (
 	"wake/schemas/core"
 	"wake/schemas/discovery"
 	"wake/schemas/kind"
+	"wake/schemas/networking"
 	"wake/schemas/policy"
 	"wake/schemas/rbac"
 	"wake/schemas/scheduling"
@@ -25,6 +26,7 @@ var Builtin = kind.NewCatalog(
 	core.ResourceQuotas.Kind, core.LimitRanges.Kind, policy.PodDisruptionBudgets.Kind, scheduling.PriorityClasses.Kind,
 	batch.Jobs.Kind, batch.CronJobs.Kind,
 	discovery.EndpointSlices.Kind, core.Endpoints.Kind,
+	networking.Ingresses.Kind, networking.IngressClasses.Kind,
 	coordination.Leases.Kind,
 	admissionregistration.MutatingWebhookConfigurations.Kind, admissionregistration.ValidatingWebhookConfigurations.Kind,
 	admissionregistration.ValidatingAdmissionPolicies.Kind, admissionregistration.ValidatingAdmissionPolicyBindings.Kind,

@@ -33,6 +33,7 @@ func Builtin(c Cluster) []admission.Interface {
 		priority{admission.NewHandler(admission.Create, admission.Update, admission.Delete), c.View},
 		defaultTolerations{admission.NewHandler(admission.Create, admission.Update)},
 		claimResize{admission.NewHandler(admission.Update)},
+		defaultIngressClass{admission.NewHandler(admission.Create), c.View},
 		newPodSecurity(c),
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"net/http"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/authentication/user"
@@ -88,6 +90,11 @@ func (w *Writer) applyCustom(ctx context.Context, who user.Info, c loop.Change) 
 	if err != nil {
 		return err
 	}
+	if _, plain := c.Object.(*unstructured.Unstructured); !plain && k != nil {
+		if c.Object, err = untyped(c, k.StorageVersion()); err != nil {
+			return err
+		}
+	}
 	name := c.Object.GetObjectKind().GroupVersionKind().Version
 	if c.Verb == loop.VerbDelete || c.Verb == loop.VerbUpdateMetadata {
 		if k == nil {
@@ -110,4 +117,15 @@ func (w *Writer) applyCustom(ctx context.Context, who user.Info, c loop.Change) 
 		return loop.Wait(ctx, apply)
 	}
 	return apply(ctx)
+}
+
+// untyped gives the object of a change to one of the custom kinds that have Go types, as a client would send it.
+func untyped(c loop.Change, version string) (*unstructured.Unstructured, error) {
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(c.Object)
+	if err != nil {
+		return nil, fmt.Errorf("encoding %s: %w", c.Subject(), err)
+	}
+	obj := &unstructured.Unstructured{Object: content}
+	obj.SetGroupVersionKind(c.Kind.GVK.GroupKind().WithVersion(version))
+	return obj, nil
 }

@@ -22,7 +22,7 @@ const rememberedEditions = 4
 
 // documents are the paths that name no resource. Discovery and OpenAPI have an edition for each set of definitions.
 type documents struct {
-	// fixed has them all for a cluster without definitions.
+	// fixed has them all for a cluster with only the bundled definitions.
 	fixed    map[string]http.Handler
 	builtin  []resources.Resource
 	address  string
@@ -61,11 +61,12 @@ func (d *documents) find(ctx context.Context, path string) (http.Handler, error)
 }
 
 func (d *documents) edit(established []*apiextensions.Definition) (map[string]http.Handler, error) {
-	edition, err := discovery.Routes(slices.Concat(d.builtin, custom.Served(established)), d.address)
+	inForce := custom.WithBundled(established)
+	edition, err := discovery.Routes(slices.Concat(d.builtin, custom.Served(inForce)), d.address)
 	if err != nil {
 		return nil, err
 	}
-	schemas, err := openapi.Routes(openapi.Custom{Definitions: established, WithSchemas: d.custom.WithSchemas})
+	schemas, err := openapi.Routes(openapi.Custom{Definitions: inForce, WithSchemas: d.custom.WithSchemas})
 	maps.Copy(edition, schemas)
 	return edition, err
 }

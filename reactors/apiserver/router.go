@@ -16,8 +16,6 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/utils/lru"
 
-	"wake/reactors/apiserver/discovery"
-	"wake/reactors/apiserver/openapi"
 	"wake/reactors/apiserver/quantities"
 	"wake/reactors/apiserver/resources"
 	"wake/reactors/apiserver/scheme"
@@ -50,22 +48,18 @@ func (s *Server) newAPI() (_ *api, err error) {
 }
 
 func (s *Server) addDocuments(a *api, served []resources.Resource) error {
-	fixed, err := discovery.Routes(served, s.config.Address)
+	a.documents = &documents{builtin: served, address: s.config.Address, custom: s.custom, editions: lru.New(rememberedEditions)}
+	fixed, err := a.documents.edit(nil)
 	if err != nil {
 		return err
 	}
-	schemas, err := openapi.Routes(openapi.Custom{})
-	if err != nil {
-		return err
-	}
-	maps.Copy(fixed, schemas)
 	maps.Copy(fixed, healthRoutes(s.config.Ready))
 	if s.config.Metrics != nil {
 		fixed["/metrics"] = s.config.Metrics
 	}
 	fixed["/version"] = jsonDocument(versionInfo(s.config.Version))
 	fixed[""] = jsonDocument(metav1.RootPaths{Paths: slices.Sorted(maps.Keys(fixed))})
-	a.documents = &documents{fixed: fixed, builtin: served, address: s.config.Address, custom: s.custom, editions: lru.New(rememberedEditions)}
+	a.documents.fixed = fixed
 	return nil
 }
 

@@ -6,12 +6,13 @@ import (
 	"wake/projections/view"
 	"wake/reactors/loop"
 	"wake/schemas/apiextensions"
+	"wake/schemas/gatewayapi"
 	"wake/schemas/kind"
 )
 
 // cleanUp deletes a terminating definition's objects, and lets it go once they have gone.
 func cleanUp(in loop.Input, d entry) (changes []loop.Change) {
-	objects := slices.Collect(in.View.OfResource(d.Subject.Name))
+	objects := mortal(in)
 	if len(objects) == 0 && slices.Contains(d.Object.Finalizers, apiextensions.CleanupFinalizer) {
 		next := d.Object.DeepCopy()
 		next.Finalizers = slices.DeleteFunc(next.Finalizers, func(name string) bool { return name == apiextensions.CleanupFinalizer })
@@ -32,7 +33,7 @@ func cleanUp(in loop.Input, d entry) (changes []loop.Change) {
 // purge ends the objects that outlived their definition because someone removed its finalizer. Nothing serves them any
 // more, so no one could remove their own finalizers, and they would hold up their namespaces for ever.
 func purge(in loop.Input) (changes []loop.Change) {
-	objects := slices.Collect(in.View.OfResource(in.Key.Name))
+	objects := mortal(in)
 	if len(objects) == 0 {
 		return nil
 	}
@@ -47,6 +48,14 @@ func purge(in loop.Input) (changes []loop.Change) {
 		changes = append(changes, change.CausedBy(cause).Because("its definition, %s, is gone", in.Key.Name))
 	}
 	return changes
+}
+
+// mortal lists the objects that end with a definition. Where Wake bundles one of that name, it takes them over.
+func mortal(in loop.Input) []*view.Any {
+	if gatewayapi.Outline(in.Key.Name) != nil {
+		return nil
+	}
+	return slices.Collect(in.View.OfResource(in.Key.Name))
 }
 
 func batch(objects []*view.Any) []*view.Any { return objects[:min(len(objects), loop.MaxChanges)] }

@@ -15,10 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apiserver/pkg/util/webhook"
 
-	"wake/projections/view"
 	"wake/reactors/apiserver/scheme"
 	"wake/reactors/apiserver/store"
 	"wake/schemas/apiextensions"
+	"wake/schemas/gatewayapi"
 	"wake/schemas/kind"
 )
 
@@ -46,7 +46,7 @@ func NewKinds(st *store.Store, builtin *scheme.Scheme, services webhook.ServiceR
 	}
 }
 
-// Find gives the kind of a resource such as backups.example.com, or nil if no established definition has that name.
+// Find gives the kind of a resource such as backups.example.com, or nil if no definition of that name is in force.
 // In the past, it goes by the definition of that time.
 func (all *Kinds) Find(ctx context.Context, resource string) (*Kind, error) {
 	if !apiextensions.IsCustom(resource) {
@@ -78,6 +78,9 @@ func (all *Kinds) read(ctx context.Context, name string) (*apiextensions.Definit
 	if d, ok := obj.(*apiextensions.Definition); ok && apiextensions.Established(d) {
 		d.ManagedFields, d.Annotations = nil, nil
 		return d, nil
+	}
+	if err == nil && gatewayapi.Outline(name) != nil {
+		return gatewayapi.Bundled(name)
 	}
 	return nil, err
 }
@@ -123,10 +126,9 @@ func asStored(d *apiextensions.Definition) *apiextensions.Definition {
 
 // isCurrent reports whether the definition is still as it was compiled, as far as that matters to its objects.
 func (k *Kind) isCurrent() bool {
-	now, ok := view.Get(k.all.store.View(), definitions, "", k.definition.Name)
-	return ok && apiextensions.Established(now.Object) &&
-		now.Object.UID == k.definition.UID && now.Object.Generation == k.definition.Generation &&
-		equality.Semantic.DeepEqual(now.Object.Status.AcceptedNames, k.definition.Status.AcceptedNames)
+	now := k.all.store.View().Definition(k.definition.Name)
+	return now != nil && now.UID == k.definition.UID && now.Generation == k.definition.Generation &&
+		equality.Semantic.DeepEqual(now.Status.AcceptedNames, k.definition.Status.AcceptedNames)
 }
 
 // AwaitChange returns true once the definition has changed or gone, or false if ctx ends first.

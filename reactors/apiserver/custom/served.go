@@ -16,6 +16,7 @@ import (
 	"wake/reactors/apiserver/store"
 	"wake/schemas/apiextensions"
 	"wake/schemas/event"
+	"wake/schemas/gatewayapi"
 	"wake/schemas/kind"
 )
 
@@ -49,8 +50,22 @@ func (all *Kinds) definitionsAt(seq event.Seq) (found []*apiextensions.Definitio
 	return found, nil
 }
 
+// WithBundled adds to established definitions those that Wake bundles and they do not replace.
+func WithBundled(established []*apiextensions.Definition) []*apiextensions.Definition {
+	all := slices.Clone(established)
+	for _, k := range gatewayapi.Kinds.All() {
+		if !slices.ContainsFunc(established, func(d *apiextensions.Definition) bool { return d.Name == k.Resource() }) {
+			all = append(all, gatewayapi.Outline(k.Resource()))
+		}
+	}
+	return all
+}
+
 // WithSchemas gives back its schemas to one of those definitions.
 func (all *Kinds) WithSchemas(d *apiextensions.Definition) (*apiextensions.Definition, error) {
+	if gatewayapi.IsBundled(d) {
+		return gatewayapi.Bundled(d.Name)
+	}
 	seq, err := event.ParseSeq(d.ResourceVersion)
 	if err != nil {
 		return nil, err

@@ -27,6 +27,7 @@ import (
 	"wake/reactors/apiserver/resources"
 	"wake/reactors/apiserver/store"
 	"wake/schemas/event"
+	"wake/schemas/gatewayapi"
 	"wake/schemas/kind"
 )
 
@@ -73,7 +74,9 @@ func (k *Kind) newVersion(given apiextensionsv1.CustomResourceDefinitionVersion)
 	if err != nil {
 		return nil, err
 	}
-	stores.CustomResource.BeginCreate = k.beginCreate
+	if gatewayapi.Outline(k.definition.Name) == nil { // else its objects outlive any definition
+		stores.CustomResource.BeginCreate = k.beginCreate
+	}
 	v.Collection = registry.CollectionOver(stores.CustomResource.Store, v.Kind, k.all.store)
 	v.storage = map[string]any{
 		"":               v.Collection,
@@ -128,5 +131,9 @@ func (v *Version) Describe(r resources.Resource, scope *handlers.RequestScope, w
 // Applier passes changes that come with no request through an admission chain to the collection.
 func (v *Version) Applier(chain registry.Admission) *registry.Applier {
 	t := v.types
-	return v.Collection.Applier(chain, &handlers.RequestScope{Creater: t, Defaulter: t, Convertor: t, Typer: t, EquivalentResourceMapper: t.kind.equivalents})
+	applier := v.Collection.Applier(chain, &handlers.RequestScope{Creater: t, Defaulter: t, Convertor: t, Typer: t, EquivalentResourceMapper: t.kind.equivalents})
+	if _, ok := v.Resource(resources.Status); ok {
+		applier.UseStatus(v.storage[resources.Status].(*registry.Part))
+	}
+	return applier
 }

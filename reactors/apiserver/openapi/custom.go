@@ -19,6 +19,7 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"wake/schemas/apiextensions"
+	"wake/schemas/gatewayapi"
 )
 
 // Custom is the established definitions. Their documents are made when a client first asks for them.
@@ -45,11 +46,12 @@ func (c Custom) addTo(files map[string]document) {
 			}
 		}
 	}
-	if len(all) == 0 {
-		return
-	}
 	for name, versions := range byName {
 		files[name] = made(document{mediaType: jsonType}, versions, func() ([]byte, error) { return c.v3(versions) })
+	}
+	// Version 2 is one document for all kinds, so the bundled ones would cost those who never use them.
+	if all = slices.DeleteFunc(all, func(v servedVersion) bool { return gatewayapi.IsBundled(v.Definition) }); len(all) == 0 {
+		return
 	}
 	asJSON, asProtobuf := files["v2.json"], files["v2.pb"]
 	files["v2.json"] = made(asJSON, all, func() ([]byte, error) {

@@ -65,3 +65,6 @@ func (c *Collection) deleteDefinition(ctx context.Context, name string, validate
 	})
 	return obj, false, err
 }
+
+// UseStatus gives the applier of a custom kind the part through which it writes a status.
+func (a *Applier) UseStatus(status *Part) { a.status = status }

@@ -16,6 +16,7 @@ import (
 	"wake/schemas"
 	"wake/schemas/core"
 	"wake/schemas/event"
+	"wake/schemas/gatewayapi"
 	"wake/schemas/kind"
 )
 
@@ -68,7 +69,7 @@ func (w *World) Remove(obj kind.Object) event.Seq {
 
 func (w *World) kindOf(obj kind.Object) *kind.Kind {
 	w.t.Helper()
-	for _, k := range schemas.Builtin.All() {
+	for _, k := range slices.Concat(schemas.Builtin.All(), gatewayapi.Kinds.All()) {
 		if reflect.TypeOf(k.New()) == reflect.TypeOf(obj) {
 			return k
 		}
