@@ -132,6 +132,7 @@ func (f *fold) updateView(ev *event.Event) error {
 	}
 	f.viewChanges = append(f.viewChanges, change)
 	f.indexRestarts(change, ev.ID)
+	f.indexTracks(change, ev)
 	if change.New != nil {
 		return f.setJSON(space(factsSpace).subject(ev.Subject), change.New.Facts)
 	}

@@ -23,6 +23,7 @@ import (
 //	t subject 0 SEQ            → type                  the turns of a workload's rollouts
 //	n subject 0 revision SEQ   → type                  the starts among them
 //	s subject 0 SEQ            → nothing               a pod's restarts
+//	g lane 0 track 0 SEQ       → Notch                 what a timeline draws; see tracks.go
 //	k key's id                 → SEQ                   the sealing keys that have been given up
 //
 // Once the log has been trimmed, those hold only what came later, so trim.go must sweep each. These hold the checkpoint:
@@ -44,6 +45,7 @@ const (
 	turnSpace      = 't'
 	revisionSpace  = 'n'
 	restartSpace   = 's'
+	trackSpace     = 'g'
 	forgottenSpace = 'k'
 	horizonSpace   = 'h'
 	survivorSpace  = 'a'
@@ -52,7 +54,7 @@ const (
 )
 
 // layout numbers the arrangement above and the meaning of its values. A projection with another is rebuilt.
-const layout = 6
+const layout = 7
 
 const seqSize = 8
 

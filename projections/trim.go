@@ -137,9 +137,9 @@ func (s *sweep) dropLives() (err error) {
 	return err
 }
 
-// dropTurns reads whole indexes, which are sparse.
+// dropTurns reads whole indexes, whose keys are few or small beside the events.
 func (s *sweep) dropTurns() (err error) {
-	for _, first := range []byte{turnSpace, revisionSpace, restartSpace} {
+	for _, first := range []byte{turnSpace, revisionSpace, restartSpace, trackSpace} {
 		err = errors.Join(err, s.dropWhere(space(first).bounds(), inKey))
 	}
 	return err

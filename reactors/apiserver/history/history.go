@@ -47,6 +47,9 @@ func (s *Service) Routes() map[string]http.Handler {
 		report.ReplayRoute:       caller.JSON(s.Authorizer, http.MethodGet, s.replay),
 		report.ReplayEventsRoute: caller.Handler(s.Authorizer, http.MethodGet, s.replayEvents),
 		report.RolloutsRoute:     caller.Handler(s.Authorizer, http.MethodGet, s.rollouts),
+		report.MapRoute:          caller.JSON(s.Authorizer, http.MethodGet, s.clusterMap),
+		report.StoryRoute:        caller.JSON(s.Authorizer, http.MethodGet, s.story),
+		report.TimelineRoute:     caller.JSON(s.Authorizer, http.MethodGet, s.timeline),
 		report.WhyRoute:          caller.JSON(s.Authorizer, http.MethodGet, s.why),
 	}
 }
