@@ -3,7 +3,6 @@ package events
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -58,7 +57,7 @@ func (m *Message) Cursor() Cursor { return Cursor{m.ID, m.Hash} }
 
 func decode(seq event.Seq, natsSubject string, body []byte) (*Message, error) {
 	m := &Message{NATSSubject: natsSubject, Body: body, Hash: event.HashMessage(natsSubject, body)}
-	switch err := json.Unmarshal(body, &m.Event); {
+	switch err := event.Unmarshal(body, &m.Event); {
 	case m.Format > event.Format:
 		return nil, fmt.Errorf("event %d has format %d, which needs a newer Wake", seq, m.Format)
 	case err != nil:

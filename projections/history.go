@@ -2,7 +2,6 @@ package projections
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"sort"
@@ -49,7 +48,7 @@ func (p *Projection) withStored(seq event.Seq, use func(*Stored) error) error {
 // Event reads a past event. Of those that were trimmed, it has the one that last put each object at the horizon.
 func (p *Projection) Event(seq event.Seq) (*event.Event, error) {
 	ev := &event.Event{}
-	return ev, p.withStored(seq, func(s *Stored) error { return json.Unmarshal(s.Body, ev) })
+	return ev, p.withStored(seq, func(s *Stored) error { return event.Unmarshal(s.Body, ev) })
 }
 
 // Root is the root of a past event. One that was trimmed, and that no object named then, passes for its own.

@@ -2,7 +2,6 @@ package projections
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 
 	"wake/projections/view"
@@ -77,7 +76,7 @@ func (p *Projection) foldInto(ctx context.Context, editor *view.Editor, q Query)
 			return err
 		}
 		var ev event.Event
-		if err := json.Unmarshal(stored.Body, &ev); err != nil {
+		if err := event.Unmarshal(stored.Body, &ev); err != nil {
 			return err
 		}
 		if _, _, err := p.foldView(editor, &ev); err != nil {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	kjson "sigs.k8s.io/json"
 
 	"wake/schemas/event"
 )
@@ -18,7 +17,7 @@ func (k *Kind) encode(obj Object) ([]byte, error) {
 
 func (k *Kind) decode(data []byte) (Object, error) {
 	obj := k.New()
-	if err := kjson.UnmarshalCaseSensitivePreserveInts(data, obj); err != nil {
+	if err := event.Unmarshal(data, obj); err != nil {
 		return nil, fmt.Errorf("decoding a %s: %w", k.GVK.Kind, err)
 	}
 	obj.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})

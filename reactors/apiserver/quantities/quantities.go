@@ -13,10 +13,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	kjson "k8s.io/apimachinery/pkg/runtime/serializer/json"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/yaml"
+
+	"wake/reactors/apiserver/scheme"
 )
 
 const maxLength = 100
@@ -27,9 +28,9 @@ var longExponent = regexp.MustCompile(`[eE][+-]?0*[1-9][0-9]{3}`)
 type Screen map[schema.GroupVersionKind]*place
 
 // NewScreen covers every type of a scheme.
-func NewScreen(scheme *runtime.Scheme) Screen {
+func NewScreen(types *runtime.Scheme) Screen {
 	screen, known := Screen{}, places{}
-	for gvk, t := range scheme.AllKnownTypes() {
+	for gvk, t := range types.AllKnownTypes() {
 		screen[gvk] = known.of(t)
 	}
 	return screen
@@ -56,7 +57,7 @@ func (s Screen) Check(gvk schema.GroupVersionKind, contentType string, body []by
 		}
 		return s.claimed(envelope.GroupVersionKind(), gvk).checkProtobuf(nil, envelope.Raw)
 	}
-	claimed, err := kjson.DefaultMetaFactory.Interpret(body)
+	claimed, err := scheme.Heading{}.Interpret(body)
 	if err != nil {
 		return nil
 	}

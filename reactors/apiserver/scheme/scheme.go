@@ -56,9 +56,7 @@ func New(catalog *kind.Catalog) (*Scheme, error) {
 	if err := s.AddFieldLabelConversionFunc(eventsv1.SchemeGroupVersion.WithKind("Event"), eventFields()); err != nil {
 		return nil, fmt.Errorf("registering %s: %w", eventsv1.GroupName, err)
 	}
-	codecs := serializer.NewCodecFactory(s,
-		serializer.WithStreamingCollectionEncodingToJSON(), serializer.WithStreamingCollectionEncodingToProtobuf())
-	return &Scheme{Scheme: s, Codecs: codecs, structure: newStructure(s)}, nil
+	return &Scheme{Scheme: s, Codecs: newCodecs(s), structure: newStructure(s)}, nil
 }
 
 func register(s *runtime.Scheme, k *kind.Kind) error {
