@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
+	"wake/agent/announce"
 	"wake/agent/containers"
 	"wake/agent/dns"
 	"wake/agent/images"
@@ -138,6 +139,7 @@ func (a *agent) serve(ctx context.Context, parts *errgroup.Group) error {
 		})
 		return nil
 	})
+	parts.Go(func() error { announce.Run(ctx, a.link, a.NodeIP); return nil })
 	supervisor := a.servePods(ctx, parts, registrar, self, network)
 	registrar.NetworkReady(func(ctx context.Context, nodeCIDR netip.Prefix) error {
 		defer supervisor.EvictOutside(nodeCIDR)

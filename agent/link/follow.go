@@ -25,7 +25,9 @@ func (l *Link) follow(ctx context.Context, conn *nats.Conn) {
 		err := l.step(ctx, session)
 		for ; err == nil; err = l.step(ctx, session) {
 			pause = firstPause
+			l.following.Store(conn)
 		}
+		l.following.Store(nil)
 		if conn.IsClosed() {
 			return
 		}

@@ -28,9 +28,10 @@ const patience = nodelink.SyncPatience + 15*time.Second
 
 // Link is one node's tie to the cluster. While it is cut off, its view stands and its requests fail at once.
 type Link struct {
-	conn     atomic.Pointer[nats.Conn] // the latest, which may have closed
-	node     string
-	listener *listener
+	conn      atomic.Pointer[nats.Conn] // the latest, which may have closed
+	following atomic.Pointer[nats.Conn] // the one over which the view has caught up, if it has
+	node      string
+	listener  *listener
 
 	mu       sync.Mutex
 	view     *view.View

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -24,6 +25,8 @@ type self struct {
 	Config
 	gauges
 	info corev1.NodeSystemInfo
+	// network is from networkFacts.
+	network map[string]string
 	// lately reports whether a kind of pressure was found a short while ago.
 	lately func(corev1.NodeConditionType) bool
 	// ready means that the pod network is up, on the Node's range.
@@ -46,10 +49,13 @@ func (s self) decide(entry view.Entry[*corev1.Node], now time.Time) (changes []l
 	if next.Labels = merged(old.Labels, s.labels()); !maps.Equal(next.Labels, old.Labels) {
 		changes = append(changes, loop.UpdateMetadata(core.Nodes.Kind, next).Because("the agent restored the node's standard labels"))
 	}
-	if s.describe(next, now); equality.Semantic.DeepEqual(&next.Status, &old.Status) {
+	if s.describe(next, now); equality.Semantic.DeepEqual(&next.Status, &old.Status) && maps.Equal(next.Annotations, old.Annotations) {
 		return changes
 	}
 	change := loop.UpdateStatus(core.Nodes, next).Because("the machine has changed")
+	if busy := next.Annotations[core.BusyPortsAnnotation]; busy != old.Annotations[core.BusyPortsAnnotation] {
+		change = change.Because("of the ports that LoadBalancers want, its own programs have %s", cmp.Or(busy, "none"))
+	}
 	for _, p := range s.pressures() {
 		if was, is := core.NodeCondition(old, p.conditionType), core.NodeCondition(next, p.conditionType); was != nil && was.Status != is.Status {
 			change = change.Because("%s", is.Message)
@@ -91,6 +97,7 @@ func merged[M ~map[K]V, K comparable, V any](base, over M) M {
 
 // describe keeps what others have added: conditions, and extended resources, which become allocatable.
 func (s self) describe(node *corev1.Node, now time.Time) {
+	annotate(node, s.network)
 	status := &node.Status
 	status.Capacity = merged(status.Capacity, corev1.ResourceList{
 		corev1.ResourceCPU:              *resource.NewQuantity(s.cpus, resource.DecimalSI),

@@ -110,7 +110,7 @@ func (r *Registrar) poke() {
 func (r *Registrar) Run(ctx context.Context) error {
 	r.cluster.Observe(func(_ *view.View, changes []view.Change) {
 		for _, change := range changes {
-			if change.Kind == core.Nodes.Kind && change.Subject.Name == r.config.Name {
+			if change.Kind == core.Nodes.Kind && change.Subject.Name == r.config.Name || wantsPorts(change) {
 				r.poke()
 			}
 		}
@@ -136,6 +136,7 @@ func (r *Registrar) sync(ctx context.Context) (err error) {
 	if self.gauges, err = measure(r.config.Dir); err != nil {
 		return err
 	}
+	self.network = networkFacts(r.cluster.View(), r.config.IP)
 	entry, exists := view.Get(r.cluster.View(), core.Nodes, "", r.config.Name)
 	if exists && entry.Object.Spec.PodCIDR != "" {
 		r.once.Do(func() {

@@ -13,8 +13,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"wake/agent/netfilter"
 	"wake/projections/view"
 	"wake/schemas/core"
@@ -56,22 +54,13 @@ func (c Config) peersOf(v *view.View) (peers []peer) {
 	always := known && self.Object.Labels[TunnelLabel] == "true"
 	for node := range view.List(v, core.Nodes, "") {
 		pods, _ := netip.ParsePrefix(node.Object.Spec.PodCIDR) // the zero value is in no range
-		ip := addressOf(node.Object)
+		ip := core.NodeIP(node.Object)
 		inside := c.PodCIDR.Contains(pods.Addr()) && pods.Bits() >= c.PodCIDR.Bits() && pods.Bits() < pods.Addr().BitLen()
 		if inside && !pods.Overlaps(c.NodeCIDR) && ip.IsGlobalUnicast() && ip != c.IP && !c.PodCIDR.Contains(ip) {
 			peers = append(peers, peer{ip: ip, pods: pods.Masked(), tunnelled: always || node.Object.Labels[TunnelLabel] == "true"})
 		}
 	}
 	return peers
-}
-
-func addressOf(node *corev1.Node) netip.Addr {
-	for _, address := range node.Status.Addresses {
-		if ip, err := netip.ParseAddr(address.Address); err == nil && ip.Is4() && address.Type == corev1.NodeInternalIP {
-			return ip
-		}
-	}
-	return netip.Addr{}
 }
 
 // Run keeps the way to every other node until ctx ends, and then leaves it, so that traffic flows while the agent is down.

@@ -47,7 +47,7 @@ type endpoint struct {
 }
 
 // portsOf reads the ports of a Service, if it exists and has an address to route.
-func portsOf(v *view.View, name types.NamespacedName) []port {
+func portsOf(v *view.View, name types.NamespacedName, m machine) []port {
 	entry, found := view.Get(v, core.Services, name.Namespace, name.Name)
 	if !found {
 		return nil
@@ -67,7 +67,7 @@ func portsOf(v *view.View, name types.NamespacedName) []port {
 		p := serviceWide(svc, clusterIP[0])
 		p.name = strings.TrimSuffix(name.String()+":"+spec.Name, ":")
 		p.protocol, p.number, p.nodePort = protocolName(spec.Protocol), uint16(spec.Port), uint16(spec.NodePort)
-		p.endpoints = endpointsOf(owned, spec)
+		p.balancerIPs, p.endpoints = m.balancerIPs(svc, spec), endpointsOf(owned, spec)
 		ports = append(ports, p)
 	}
 	return ports
@@ -82,11 +82,6 @@ func serviceWide(svc *corev1.Service, clusterIP netip.Addr) port {
 		restricted:    len(svc.Spec.LoadBalancerSourceRanges) > 0,
 		internalLocal: ptr.Deref(svc.Spec.InternalTrafficPolicy, "") == corev1.ServiceInternalTrafficPolicyLocal,
 		externalLocal: svc.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal,
-	}
-	for _, ingress := range svc.Status.LoadBalancer.Ingress {
-		if svc.Spec.Type == corev1.ServiceTypeLoadBalancer && ptr.Deref(ingress.IPMode, "") != corev1.LoadBalancerIPModeProxy {
-			p.balancerIPs = append(p.balancerIPs, addresses(ingress.IP)...)
-		}
 	}
 	for _, text := range svc.Spec.LoadBalancerSourceRanges {
 		if source, err := netip.ParsePrefix(strings.TrimSpace(text)); err == nil && source.Addr().Is4() {

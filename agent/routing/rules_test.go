@@ -17,7 +17,7 @@ import (
 
 func rulesOf(svc *corev1.Service, others ...kind.Object) ruleset {
 	v, _ := put(view.Empty(), append(others, svc)...)
-	return here.rules(portsOf(v, types.NamespacedName{Namespace: svc.Namespace, Name: svc.Name}))
+	return here.rules(portsOf(v, types.NamespacedName{Namespace: svc.Namespace, Name: svc.Name}, inspect(here.NodeIP)))
 }
 
 // destinations lists where the rules can send a packet that no source match applies to, and that enters by a

@@ -26,6 +26,8 @@ type table struct {
 	health   healthChecks
 	// trusted says that the kernel holds just that. It is false at the start and after any failure.
 	trusted bool
+	// recheck says that programs of the machine may have taken ports, or left them, since the last sync.
+	recheck bool
 }
 
 // sync makes the kernel reflect v, which differs from the last view only in the changed Services.
@@ -33,6 +35,12 @@ func (t *table) sync(ctx context.Context, v *view.View, changed sets.Set[types.N
 	if !t.trusted {
 		changed.Insert(slices.Collect(maps.Keys(t.services))...)
 		for svc := range view.List(v, core.Services, "") {
+			changed.Insert(types.NamespacedName{Namespace: svc.Object.Namespace, Name: svc.Object.Name})
+		}
+	}
+	if t.recheck {
+		t.recheck = false
+		for svc := range view.Indexed(v, core.Services, core.BalancedOnNodes) {
 			changed.Insert(types.NamespacedName{Namespace: svc.Object.Namespace, Name: svc.Object.Name})
 		}
 	}
@@ -57,10 +65,11 @@ func (t *table) sync(ctx context.Context, v *view.View, changed sets.Set[types.N
 // update works out the changed Services again, and returns their rules as they were and as they are.
 func (t *table) update(ctx context.Context, v *view.View, changed sets.Set[types.NamespacedName]) (before, after ruleset) {
 	before, after = newRuleset(), newRuleset()
+	m := inspect(t.site.NodeIP)
 	for name := range changed {
 		before.merge(t.services[name])
 		delete(t.services, name)
-		ports := portsOf(v, name)
+		ports := portsOf(v, name, m)
 		t.health.update(ctx, name, ports, t.site.node)
 		if len(ports) > 0 {
 			t.services[name] = t.site.rules(ports)
@@ -83,6 +92,7 @@ func (t *table) chains() netfilter.Chains {
 
 // check notices that another program has removed rules, so that the next sync writes all of them.
 func (t *table) check(ctx context.Context) {
+	t.recheck = true
 	intact, err := section.Intact(ctx, t.chains())
 	switch {
 	case ctx.Err() != nil || !t.trusted:

@@ -57,6 +57,7 @@ func serverFlags(cmd *cobra.Command, o *cluster.Options) {
 	flags.StringSliceVar(&o.TLSSANs, "tls-san", nil, "another `NAME` or address by which clients reach this server, such as a load balancer's; repeatable")
 	flags.StringVar(&o.PodCIDR, "pod-cidr", o.PodCIDR, "range of pods' addresses, a /24 for each node")
 	flags.StringVar(&o.ServiceCIDR, "service-cidr", o.ServiceCIDR, "range of Services' addresses")
+	flags.StringSliceVar(&o.LoadBalancerPool, "load-balancer-pool", nil, "`RANGE` of addresses for LoadBalancer Services, as a CIDR or FIRST-LAST; repeatable, and the same on every server (default: use the nodes' addresses)")
 	flags.BoolVar(&o.NoAgent, "no-agent", false, "run no pods here, which needs no root")
 	flags.StringSliceVar(&o.Disable, "disable", nil, fmt.Sprintf("built-in `FEATURE` to turn off, among %v; repeatable, and the same on every server", feature.All))
 	storageFlags(cmd, &o.StorageOptions)

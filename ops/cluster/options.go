@@ -21,6 +21,7 @@ import (
 	"wake/schemas/feature"
 	"wake/schemas/member"
 	"wake/schemas/nodelink"
+	"wake/schemas/pool"
 )
 
 // Options are the flags of `wake up` and `wake join`, as typed. An empty one takes its default.
@@ -39,6 +40,7 @@ type Options struct {
 	RegistryMirrors      []string
 	Restore              string
 	Disable              []string
+	LoadBalancerPool     []string
 	OIDC                 OIDCOptions
 	StorageOptions
 	// StandIns has no flag. They are reactors that play the agents' part, in tests and benchmarks.
@@ -74,6 +76,7 @@ type config struct {
 	nodeGrace           time.Duration
 	noAgent             bool
 	features            feature.Set
+	pool                pool.Pool
 	standIns            []loop.Reactor
 	provider            *apiserver.JWTAuthenticator // nil if there is none
 	storage
@@ -125,6 +128,8 @@ func (o Options) resolve() (config, error) {
 	if c.node.PodCIDR.Overlaps(c.node.ServiceCIDR) {
 		check("pod-cidr", fmt.Errorf("%s overlaps --service-cidr %s", o.PodCIDR, o.ServiceCIDR))
 	}
+	c.pool, err = parsePool(o.LoadBalancerPool, c.node)
+	check("load-balancer-pool", err)
 
 	c.node.NodeName, err = parseNodeName(o.NodeName)
 	check("node-name", err)

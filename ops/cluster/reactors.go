@@ -15,6 +15,7 @@ import (
 	"wake/reactors/garbage"
 	"wake/reactors/job"
 	"wake/reactors/liveness"
+	"wake/reactors/loadbalancer"
 	"wake/reactors/loop"
 	"wake/reactors/namespace"
 	"wake/reactors/node"
@@ -56,6 +57,7 @@ func (s *server) reactors(pulse func(loop.Key) nodelink.Pulse) []loop.Reactor {
 		endpointslice.New(),
 		endpoints.New(),
 		endpoints.Mirror(),
+		loadbalancer.New(s.balancer()), // even if it is disabled, to take back what it gave
 		typecheck.New(openapi.Schema),
 		definition.New(),
 		garbage.New(schemas.Builtin),

@@ -33,7 +33,6 @@ var excused = map[string]string{
 	"PodSchedulingGate.Name":                  "any gate holds the pod",
 	"ResourceRequirements.Claims":             "it is valid only beside resourceClaims, which is warned of",
 	"SecurityContext.ProcMount":               "Unmasked, its only value but the default, is warned of",
-	"ServiceSpec.LoadBalancerClass":           "it is for another controller to read",
 }
 
 func TestEveryFieldIsActedOnOrWarnedOf(t *testing.T) {

@@ -23,6 +23,7 @@ type service = view.Entry[*corev1.Service]
 
 func (w *walk) service(s service) {
 	spec, namespace := &s.Object.Spec, s.Subject.Namespace
+	w.balancer(s)
 	switch {
 	case spec.Type == corev1.ServiceTypeExternalName:
 		return

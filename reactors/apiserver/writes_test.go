@@ -182,7 +182,7 @@ func TestAnUpdateIsToldOfEachFaultOnce(t *testing.T) {
 func TestWarningsReachTheClient(t *testing.T) {
 	c := start(t)
 	got := c.send(c.admin, "POST /api/v1/namespaces/shop/services",
-		`{"metadata":{"name":"web"},"colour":"red","spec":{"type":"LoadBalancer","loadBalancerIP":"192.0.2.1","ports":[{"port":80}]}}`)
+		`{"metadata":{"name":"web"},"colour":"red","spec":{"loadBalancerIP":"192.0.2.1","ports":[{"port":80}]}}`)
 	got.is(t, http.StatusCreated)
 	for _, want := range []string{"colour", "spec.loadBalancerIP"} {
 		if warnings := strings.Join(got.header.Values("Warning"), "\n"); !strings.Contains(warnings, want) {

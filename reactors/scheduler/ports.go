@@ -19,27 +19,12 @@ func (a hostPort) collides(b hostPort) bool {
 	return a.port == b.port && a.protocol == b.protocol && (a.ip == b.ip || a.ip == "" || b.ip == "")
 }
 
-// hostPorts lists the ports of the containers that run for as long as the pod does.
 func hostPorts(p *corev1.Pod) (ports []hostPort) {
-	for i := range p.Spec.InitContainers {
-		if c := &p.Spec.InitContainers[i]; core.IsSidecar(c) {
-			ports = appendHostPorts(ports, c)
-		}
-	}
-	for i := range p.Spec.Containers {
-		ports = appendHostPorts(ports, &p.Spec.Containers[i])
-	}
-	return ports
-}
-
-func appendHostPorts(ports []hostPort, c *corev1.Container) []hostPort {
-	for _, port := range c.Ports {
+	for _, port := range core.HostPorts(p) {
 		if port.HostIP == "0.0.0.0" {
 			port.HostIP = ""
 		}
-		if port.HostPort != 0 {
-			ports = append(ports, hostPort{port.HostIP, port.Protocol, port.HostPort})
-		}
+		ports = append(ports, hostPort{port.HostIP, port.Protocol, port.HostPort})
 	}
 	return ports
 }

@@ -20,7 +20,7 @@ func podIndexes(pod *corev1.Pod) []string {
 	if pod.Spec.NodeName == "" {
 		return []string{Unscheduled}
 	}
-	var terms []string
+	terms := hostPortIndexes(pod)
 	for _, source := range append(PodSources(pod), PodClaims(pod)...) {
 		terms = append(terms, Uses(source))
 	}

@@ -35,9 +35,10 @@ var Services = kind.Define[corev1.ServiceList](kind.Definition[*corev1.Service]{
 		Fields: func(svc *corev1.Service) fields.Set {
 			return fields.Set{"spec.clusterIP": svc.Spec.ClusterIP, "spec.type": string(svc.Spec.Type)}
 		},
-		Cells:  serviceCells,
-		Claims: serviceClaims,
-		Facets: func(svc *corev1.Service) kind.Facets { return kind.Facets{Spec: &svc.Spec} },
+		Cells:   serviceCells,
+		Claims:  serviceClaims,
+		Indexes: serviceIndexes,
+		Facets:  func(svc *corev1.Service) kind.Facets { return kind.Facets{Spec: &svc.Spec} },
 	},
 	Columns: []table.Column{
 		table.Name,
@@ -139,7 +140,7 @@ func serviceClaims(svc *corev1.Service) []string {
 			claims = append(claims, claim)
 		}
 	}
-	return claims
+	return append(claims, balancerClaims(svc)...)
 }
 
 func nodePorts(spec *corev1.ServiceSpec) []int32 {

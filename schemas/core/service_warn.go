@@ -19,13 +19,9 @@ func warnService(svc *corev1.Service) []string {
 
 	const ranges = corev1.AnnotationLoadBalancerSourceRangesKey
 	annotations.Key(ranges).Ignored(svc.Annotations[ranges] != "", "set spec.loadBalancerSourceRanges instead")
-	if isLoadBalancer(spec) && spec.LoadBalancerClass == nil && len(svc.Status.LoadBalancer.Ingress) == 0 {
-		f.Child("type").Warn("Wake gives a LoadBalancer node ports, but no external address")
+	if len(spec.LoadBalancerSourceRanges) > 0 && getsNodePorts(spec) {
+		f.Child("loadBalancerSourceRanges").Warn("guards the addresses in status.loadBalancer, but not the node ports; set allocateLoadBalancerNodePorts to false to have none")
 	}
-	if len(spec.LoadBalancerSourceRanges) > 0 {
-		f.Child("loadBalancerSourceRanges").Warn("guards the addresses in status.loadBalancer, but not the node ports")
-	}
-	f.Child("loadBalancerIP").Ignored(spec.LoadBalancerIP != "", "use externalIPs for an address that reaches a node")
 	for i, ip := range spec.ExternalIPs {
 		f := f.Child("externalIPs").Index(i)
 		f.Ignored(netutils.IsIPv6String(ip), "only IPv4 is routed")
@@ -39,6 +35,9 @@ func warnService(svc *corev1.Service) []string {
 func warnUnusedFields(f check.Field, spec *corev1.ServiceSpec) {
 	if spec.ExternalName != "" && hasClusterIP(spec) {
 		f.Child("externalName").Warn("has no effect unless `type` is ExternalName")
+	}
+	if spec.LoadBalancerIP != "" && !isLoadBalancer(spec) {
+		f.Child("loadBalancerIP").Warn("has no effect unless `type` is LoadBalancer")
 	}
 	if hasClusterIP(spec) && !isHeadless(spec) {
 		return

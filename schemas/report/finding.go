@@ -74,6 +74,7 @@ const (
 	StageOldConfiguration Stage = "OldConfiguration"
 	StageSelector         Stage = "Selector"
 	StageTargetPort       Stage = "TargetPort"
+	StageAddress          Stage = "Address"
 	StageTerminating      Stage = "Terminating"
 	StageFinalizer        Stage = "Finalizer"
 	StageNames            Stage = "Names"

@@ -1,0 +1,74 @@
+package loadbalancer
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"wake/projections/view"
+	"wake/schemas/core"
+	"wake/schemas/event"
+)
+
+// holder is what has a port at a node's address. The zero holder is nothing.
+type holder struct {
+	what  string
+	since event.Seq
+}
+
+func (h holder) exists() bool { return h != holder{} }
+
+// holders gives the way to find, for each node, what keeps a Service from one of its ports.
+//
+// Between LoadBalancers the first keeps the port. All else wins even if it comes later: a Service's rules would take its
+// traffic, and it has no way to say so.
+func (c Config) holders(v *view.View, svc service, spec corev1.ServicePort) func(candidate) holder {
+	port := core.PortOf(spec.Port, spec.Protocol)
+	everywhere := cmp.Or(
+		holder{what: c.Reserved[port]},
+		claimant(v, svc, core.NodePortClaim(spec.Port), "a node port of "),
+		claimant(v, svc, core.BalancerPortClaim(port), ""),
+	)
+	pods := hostPortHolders(v, port)
+	return func(node candidate) holder {
+		var program holder
+		if core.NodeListensOn(node.Object, port) {
+			program = holder{"a program on node " + node.name(), node.Version}
+		}
+		return cmp.Or(everywhere, pods[node.name()], externalHolder(v, svc, node.ip, spec), program)
+	}
+}
+
+func claimant(v *view.View, svc service, claim, prefix string) holder {
+	if other := v.Holder(claim); other != nil && other.Subject != svc.Subject {
+		return holder{prefix + other.Subject.String(), other.Marks.Spec}
+	}
+	return holder{}
+}
+
+// hostPortHolders finds, by node, the pods that have a port at their node's own address.
+func hostPortHolders(v *view.View, port core.Port) map[string]holder {
+	holders := map[string]holder{}
+	for pod := range view.Indexed(v, core.Pods, core.HoldsHostPort(port)) {
+		node, known := view.Get(v, core.Nodes, "", pod.Object.Spec.NodeName)
+		if known && slices.ContainsFunc(core.HostPorts(pod.Object), func(p corev1.ContainerPort) bool {
+			return core.PortOf(p.HostPort, p.Protocol) == port && slices.Contains([]string{"", "0.0.0.0", core.NodeIP(node.Object).String()}, p.HostIP)
+		}) {
+			holders[node.Subject.Name] = holder{"a host port of " + pod.Subject.String(), pod.Marks.Spec}
+		}
+	}
+	return holders
+}
+
+// externalHolder finds another Service that has the port, and the address among its externalIPs.
+func externalHolder(v *view.View, svc service, ip netip.Addr, spec corev1.ServicePort) holder {
+	same := func(p corev1.ServicePort) bool { return p.Port == spec.Port && p.Protocol == spec.Protocol }
+	for other := range view.Indexed(v, core.Services, core.NamesAddress(ip.String())) {
+		if its := &other.Object.Spec; other.Subject != svc.Subject && slices.Contains(its.ExternalIPs, ip.String()) && slices.ContainsFunc(its.Ports, same) {
+			return holder{"an external IP of " + other.Subject.String(), other.Marks.Spec}
+		}
+	}
+	return holder{}
+}
