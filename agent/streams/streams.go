@@ -1,5 +1,5 @@
 // Package streams serves what the API server asks of a node directly: logs, exec, attach, port-forward, image imports,
-// and connections to webhooks.
+// usage, and connections to webhooks.
 //
 // It checks no permission. Its only client is the API server, which has done that.
 package streams
@@ -33,6 +33,7 @@ type Server struct {
 	Pods   Pods
 	Logs   *logs.Store
 	Import func(ctx context.Context, archive io.Reader) (names []string, err error)
+	Usage  func(context.Context) (nodelink.Usage, error)
 }
 
 // Serve answers on a listener until ctx ends.
@@ -57,6 +58,7 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("/portforward/{namespace}/{pod}", s.servePortForward)
 	mux.HandleFunc("POST "+nodelink.ConnectPath+"{address}", serveConnect)
 	mux.HandleFunc("POST /images", s.serveImport)
+	mux.HandleFunc("GET "+nodelink.UsagePath, s.serveUsage)
 	return mux
 }
 

@@ -14,12 +14,14 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/handlers"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
+	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"wake/reactors/apiserver/registry"
 	"wake/reactors/apiserver/resources"
 	"wake/reactors/apiserver/reviews"
 	"wake/reactors/apiserver/scheme"
 	"wake/reactors/apiserver/streams"
+	"wake/reactors/apiserver/usage"
 	"wake/schemas/core"
 )
 
@@ -67,7 +69,7 @@ func (s *Server) newScope(r resources.Resource, storage any) *handlers.RequestSc
 	scope := &handlers.RequestScope{
 		Namer:    handlers.ContextBasedNaming{Namer: meta.NewAccessor(), ClusterScoped: !r.Namespaced},
 		Resource: r.GVR, Subresource: r.Subresource, Kind: r.GVK,
-		HubGroupVersion: r.GVK.GroupVersion(), MetaGroupVersion: metav1.SchemeGroupVersion,
+		HubGroupVersion: r.Hub(), MetaGroupVersion: metav1.SchemeGroupVersion,
 
 		Serializer: types.Codecs, ParameterCodec: streams.Parameters{},
 		Creater: types, Convertor: types, Defaulter: types, Typer: types,
@@ -102,9 +104,13 @@ func (s *Server) storage(r resources.Resource, collection *registry.Collection, 
 		return streams.Sessions{Agents: agents, Options: empty}
 	}
 	switch {
+	case r.GVR.Group == metrics.GroupName && r.Namespaced:
+		return usage.Pods(s.config.Store.View, s.config.Meters)
+	case r.GVR.Group == metrics.GroupName:
+		return usage.Nodes(s.config.Store.View, s.config.Meters)
 	case r.Stored == nil:
 		return reviews.Reviewer{Empty: empty, Policy: s.policy, Tokens: s.bearers}
-	case r.GVK == r.Stored.GVK:
+	case r.HoldsStored():
 		return collection
 	case r.Stored == core.Events.Kind:
 		return collection.GroupEvents()
@@ -135,8 +141,10 @@ func handlersFor(storage any, scope *handlers.RequestScope, admit admission.Inte
 		all[resources.Update] = func() http.HandlerFunc { return handlers.UpdateResource(s, scope, admit) }
 		all[resources.Patch] = func() http.HandlerFunc { return handlers.PatchResource(s, scope, admit, patchTypes) }
 	}
-	if s, ok := storage.(collectionStorage); ok {
+	if s, ok := storage.(rest.Lister); ok {
 		all[resources.List] = func() http.HandlerFunc { return handlers.ListResource(s, nil, scope, false, 0) }
+	}
+	if s, ok := storage.(collectionStorage); ok {
 		all[resources.Watch] = func() http.HandlerFunc { return handlers.ListResource(s, s, scope, true, shortestWatch) }
 		all[resources.Delete] = func() http.HandlerFunc { return handlers.DeleteResource(s, true, scope, admit) }
 		all[resources.DeleteCollection] = func() http.HandlerFunc { return handlers.DeleteCollection(s, true, scope, admit) }

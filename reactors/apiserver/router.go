@@ -38,6 +38,9 @@ type route struct {
 func (s *Server) newAPI() (_ *api, err error) {
 	a := &api{scheme: s.scheme, quantities: quantities.NewScreen(s.scheme.Scheme), endpoints: map[route]*endpoint{}, customEndpoint: s.customEndpoint}
 	served, equivalents := resources.Served(s.config.Catalog), runtime.NewEquivalentResourceRegistry()
+	if s.config.Meters != nil {
+		served = append(served, resources.Usage()...)
+	}
 	for _, r := range served {
 		equivalents.RegisterKindFor(r.GVR, r.Subresource, r.GVK)
 		if a.endpoints[route{r.GVR, r.Subresource}], err = s.newEndpoint(r, s.collection(r.Stored), s.scheme, equivalents); err != nil {

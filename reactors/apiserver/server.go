@@ -26,6 +26,7 @@ import (
 	"wake/reactors/apiserver/rbac"
 	"wake/reactors/apiserver/scheme"
 	"wake/reactors/apiserver/store"
+	"wake/reactors/apiserver/usage"
 	"wake/schemas/kind"
 )
 
@@ -45,6 +46,8 @@ type Config struct {
 	Version string
 	// DialNode opens a connection on which a node's agent speaks plain HTTP.
 	DialNode func(ctx context.Context, node string) (net.Conn, error)
+	// Meters, if set, stands behind metrics.k8s.io.
+	Meters usage.Meters
 	// NoAgent says that this machine runs no pods, and so reaches them only through DialNode.
 	NoAgent bool
 	// Ready says why the cluster cannot take requests yet, or returns nil.

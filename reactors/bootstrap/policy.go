@@ -58,6 +58,7 @@ var standardRoles = []*rbacv1.ClusterRole{
 		allow(read, "discovery.k8s.io", "endpointslices"),
 		allow(read, "extensions", withStatus("daemonsets deployments ingresses replicasets")),
 		allow(read, "extensions", "deployments/scale networkpolicies replicasets/scale replicationcontrollers/scale"),
+		allow(read, "metrics.k8s.io", "nodes pods"),
 		allow(read, "networking.k8s.io", withStatus("ingresses")+"networkpolicies"),
 		allow(read, "policy", withStatus("poddisruptionbudgets")),
 		allow(read, "resource.k8s.io", withStatus("resourceclaims")+"resourceclaimtemplates"),

@@ -60,6 +60,7 @@ const (
 	StageBackOff          Stage = "BackOff"
 	StagePending          Stage = "Pending"
 	StageBudget           Stage = "Budget"
+	StageAutoscaling      Stage = "Autoscaling"
 	StageUnbound          Stage = "Unbound"
 	StageLost             Stage = "Lost"
 	StageReleased         Stage = "Released"

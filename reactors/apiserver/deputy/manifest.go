@@ -10,10 +10,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	kjson "sigs.k8s.io/json"
 
+	"wake/schemas/autoscaling"
 	"wake/schemas/kind"
 )
 
@@ -26,7 +28,7 @@ func (s *Service) applying(manifest json.RawMessage) (intent, error) {
 	gvk := obj.GroupVersionKind()
 	k := s.Catalog.ByKind(gvk.GroupKind())
 	switch {
-	case k == nil || k.GVK != gvk && !k.Custom:
+	case k == nil || k.GVK != gvk && !k.Custom && gvk != autoscaling.InV1.GVK:
 		return intent{}, fmt.Errorf("the cluster stores no kind %s in %s", gvk.Kind, gvk.GroupVersion())
 	case obj.GetName() == "":
 		return intent{}, fmt.Errorf("the %s has no metadata.name", gvk.Kind)
@@ -40,7 +42,7 @@ func (s *Service) applying(manifest json.RawMessage) (intent, error) {
 		if err := s.API.Screen(gvk, obj.GetName(), applied); err != nil {
 			return nil, err
 		}
-		next, err := merged(k, applied, current)
+		next, err := mergedIn(gvk, k, applied, current)
 		if err != nil {
 			return nil, apierrors.NewBadRequest(fmt.Sprintf("%s %q: %v", k.GVK.Kind, obj.GetName(), err))
 		}
@@ -66,6 +68,14 @@ func withLastApplied(obj *unstructured.Unstructured) ([]byte, error) {
 	}
 	annotations[corev1.LastAppliedConfigAnnotation] = string(itself)
 	return obj.MarshalJSON()
+}
+
+// mergedIn is merged for a manifest in any version that is served.
+func mergedIn(gvk schema.GroupVersionKind, k *kind.Kind, manifest []byte, current kind.Object) (kind.Object, error) {
+	if gvk != autoscaling.InV1.GVK {
+		return merged(k, manifest, current)
+	}
+	return autoscaling.EditInV1(current, func(older kind.Object) (kind.Object, error) { return merged(autoscaling.InV1.Kind, manifest, older) })
 }
 
 // merged gives what a three-way merge of a manifest makes of an object, which may be nil.

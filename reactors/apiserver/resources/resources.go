@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"wake/schemas/apps"
+	"wake/schemas/autoscaling"
 	"wake/schemas/core"
 	"wake/schemas/kind"
 )
@@ -53,7 +54,7 @@ type Resource struct {
 	GVK        schema.GroupVersionKind
 	Namespaced bool
 	Verbs      []string
-	// Stored is the kind that the resource reads or writes, or nil for a review.
+	// Stored is the kind that the resource reads or writes, or nil for a review or a reading.
 	Stored *kind.Kind
 }
 
@@ -69,7 +70,20 @@ func (r Resource) Name() string {
 func (r Resource) Supports(verb string) bool { return slices.Contains(r.Verbs, verb) }
 
 // IsCollection reports whether the resource is a whole kind, with names, lists and watches.
-func (r Resource) IsCollection() bool { return r.Supports(List) }
+func (r Resource) IsCollection() bool { return r.Supports(Watch) }
+
+// HoldsStored reports whether requests and answers hold the stored kind, in any of its versions.
+func (r Resource) HoldsStored() bool {
+	return r.Stored != nil && r.GVK.GroupKind() == r.Stored.GVK.GroupKind()
+}
+
+// Hub is the version to which requests are converted, and from which answers are.
+func (r Resource) Hub() schema.GroupVersion {
+	if r.HoldsStored() && !r.Stored.Custom {
+		return r.Stored.GVK.GroupVersion()
+	}
+	return r.GVK.GroupVersion()
+}
 
 // IsSession reports whether a subresource upgrades its connection to reach into a container.
 func IsSession(subresource string) bool {
@@ -97,6 +111,9 @@ func Served(catalog *kind.Catalog) []Resource {
 				GVR: corev1.SchemeGroupVersion.WithResource("bindings"), GVK: corev1.SchemeGroupVersion.WithKind("Binding"),
 				Namespaced: true, Verbs: []string{Create}, Stored: k,
 			})
+		case autoscaling.HorizontalPodAutoscalers.Kind:
+			main.GVR.Version, main.GVK.Version = autoscalingv1.SchemeGroupVersion.Version, autoscalingv1.SchemeGroupVersion.Version
+			aliases = append(append(aliases, main), subresources(main)...)
 		case core.Events.Kind:
 			main.GVR.Group, main.GVK.Group = eventsv1.GroupName, eventsv1.GroupName
 			aliases = append(aliases, main)

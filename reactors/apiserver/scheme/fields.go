@@ -18,7 +18,7 @@ import (
 func (s *Scheme) FieldManager(r resources.Resource) (*managedfields.FieldManager, error) {
 	// What is never stored has no published structure, and has no lists to merge by key either.
 	structure := managedfields.NewDeducedTypeConverter()
-	if r.IsCollection() || r.Stored != nil && r.GVK == r.Stored.GVK {
+	if r.IsCollection() || r.HoldsStored() {
 		structure = s.structure
 	}
 	if r.Stored == apiextensions.CustomResourceDefinitions.Kind { // client-go does not know this one
@@ -30,7 +30,7 @@ func (s *Scheme) FieldManager(r resources.Resource) (*managedfields.FieldManager
 			fieldpath.APIVersion(r.GVK.GroupVersion().String()): fieldpath.NewExcludeSetFilter(fieldpath.NewSet(fieldpath.MakePathOrDie(name))),
 		}
 	}
-	return managedfields.NewDefaultFieldManager(structure, s, s, s, r.GVK, r.GVK.GroupVersion(), r.Subresource, ignored)
+	return managedfields.NewDefaultFieldManager(structure, s, s, s, r.GVK, r.Hub(), r.Subresource, ignored)
 }
 
 // resetField is the part of an object that a write to the resource cannot change, and so must not come to own.

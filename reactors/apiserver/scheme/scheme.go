@@ -33,7 +33,7 @@ type Scheme struct {
 func New(catalog *kind.Catalog) (*Scheme, error) {
 	s := runtime.NewScheme()
 	unstored := runtime.NewSchemeBuilder(
-		authenticationv1.AddToScheme, authorizationv1.AddToScheme, autoscalingv1.AddToScheme, eventsv1.AddToScheme,
+		authenticationv1.AddToScheme, authorizationv1.AddToScheme, autoscalingv1.AddToScheme, eventsv1.AddToScheme, addAutoscaling,
 	)
 	if err := unstored.AddToScheme(s); err != nil {
 		return nil, fmt.Errorf("registering the types of subresources and reviews: %w", err)

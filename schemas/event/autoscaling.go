@@ -1,0 +1,7 @@
+package event
+
+// Types of a HorizontalPodAutoscaler's status.
+const (
+	Autoscaled         = "Autoscaled"
+	AutoscalerReported = "AutoscalerReported"
+)
