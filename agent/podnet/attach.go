@@ -7,6 +7,7 @@ import (
 	"net/netip"
 
 	"github.com/vishvananda/netlink"
+	"github.com/vishvananda/netlink/nl"
 	"github.com/vishvananda/netns"
 	"golang.org/x/sys/unix"
 	corev1 "k8s.io/api/core/v1"
@@ -61,6 +62,7 @@ func (n *Network) introduce(netnsPath string, address netip.Addr) error {
 	named := func(name string) netlink.Link { return &netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: name}} }
 	err = errors.Join(
 		inside.LinkSetUp(named("lo")),
+		withoutIPv6(inside),
 		inside.LinkSetHardwareAddr(named(podLink), hardwareAddress(address)),
 		netlink.NeighSet(&netlink.Neigh{
 			LinkIndex: n.bridge.Attrs().Index, IP: address.AsSlice(), HardwareAddr: hardwareAddress(address), State: netlink.NUD_REACHABLE,
@@ -70,4 +72,22 @@ func (n *Network) introduce(netnsPath string, address netip.Addr) error {
 		return fmt.Errorf("cannot set up the pod's links: %w", err)
 	}
 	return nil
+}
+
+// withoutIPv6 takes away the link-local address, at which a pod's neighbours could reach it past every rule.
+func withoutIPv6(inside *netlink.Handle) error {
+	link, err := inside.LinkByName(podLink)
+	if err != nil {
+		return err
+	}
+	if err := inside.LinkSetIP6AddrGenMode(link, nl.IN6_ADDR_GEN_MODE_NONE); errors.Is(err, unix.EAFNOSUPPORT) {
+		return nil // the kernel has no IPv6, or the link's MTU is too small for it
+	} else if err != nil {
+		return err
+	}
+	addresses, err := inside.AddrList(link, netlink.FAMILY_V6)
+	for _, address := range addresses {
+		err = errors.Join(err, inside.AddrDel(link, &address))
+	}
+	return err
 }

@@ -59,6 +59,9 @@ func (f *feed) touch(s event.Subject) {
 func (fs *feeds) observe(v *view.View, changes []view.Change) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
+	if c, ok := fs.share.(comparer); ok && len(fs.byNode) > 0 {
+		c.compare(fs.view, v, changes, fs.touch)
+	}
 	fs.view = v
 	for _, change := range changes {
 		if slices.Contains(routingKinds, change.Kind) {

@@ -35,7 +35,7 @@ func (g *Gateway) sync(ctx context.Context, node string, request nodelink.SyncRe
 	for size := 0; len(f.unsent) > 0 && size < replyBytes; f.unsent = f.unsent[1:] {
 		subject := f.unsent[0]
 		size += len(subject.String())
-		entry := f.at.Lookup(subject)
+		entry := lookUp(f.at, subject)
 		if entry == nil || !g.feeds.share.allows(f.at, node, entry) {
 			update.Gone = append(update.Gone, subject)
 			continue
