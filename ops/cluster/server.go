@@ -153,11 +153,13 @@ func (s *server) dialLeader(ctx context.Context, founded bool) (*nats.Conn, erro
 
 func (s *server) serveHTTPS(ctx context.Context, listener net.Listener) error {
 	defer s.front.Close()
+	// A request that waits for its turn leaves its body unread, which must not keep another's on that connection out.
+	const streams, window = 1000, 256 << 10
 	https := &http.Server{
 		Handler:           s.front,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		TLSConfig:         &tls.Config{GetCertificate: s.serving.Certificate, ClientAuth: tls.RequestClientCert, ClientCAs: s.keys.Pool()},
-		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: 1000},
+		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: streams, MaxReceiveBufferPerStream: window, MaxReceiveBufferPerConnection: streams * window},
 		ReadHeaderTimeout: 30 * time.Second,
 		IdleTimeout:       90 * time.Second,
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"wake/events"
+	"wake/reactors/apiserver"
 	"wake/reactors/apiserver/store"
 	"wake/reactors/loop"
 )
@@ -28,7 +29,7 @@ func Handler(st *store.Store, version string) http.Handler {
 	registry.MustRegister(
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		events.AppendSeconds, loop.LagSeconds, loop.WaitingKeys,
+		events.AppendSeconds, loop.LagSeconds, loop.WaitingKeys, apiserver.Shed,
 		newReadiness(st.Projection()),
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "wake_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": version},

@@ -26,7 +26,7 @@ func (s *Server) filtered() http.Handler {
 	api := filters.WithAuthorization(s.withPast(s.api), s.policy, codecs)
 	api = filters.WithCacheControl(filters.WithWarningRecorder(api))
 
-	h := withOrigin(s.withOwnRoutes(api))
+	h := s.withLoad(withOrigin(s.withOwnRoutes(api)))
 	h = impersonation.WithImpersonation(h, s.policy, codecs)
 	h = withAuthenticatedUser(h)
 	h = filters.WithAuthentication(h, authn.New(s.config.ClientCAs, s.bearers), filters.Unauthorized(codecs), authenticator.Audiences{authn.Issuer}, nil)
