@@ -60,6 +60,8 @@ soak: build ## Run the long tests, which break things on purpose
 	ops/soak/vm/make-image "$(CACHE_DIR)/debian"
 	WAKE_BINARY="$(CURDIR)/bin/wake" WAKE_VM_IMAGE="$(CACHE_DIR)/debian" \
 		go test -tags soak -count=1 -p 1 -v -timeout=2h -exec "'$(CURDIR)/ops/scripts/as-root'" ./ops/soak/...
+	go test -count=1 -v -timeout=2h ./ops/simulation -run EverySeed -seeds 10000
+	ops/scripts/fuzz 1m
 
 lint: ## Run go vet and golangci-lint
 	@ops/scripts/deps build
@@ -68,9 +70,10 @@ lint: ## Run go vet and golangci-lint
 		GOBIN="$(LINTER_DIR)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
 	"$(LINTER_DIR)/golangci-lint" run
 
-bench: ## Measure history on logs of 100,000 and a million events
+bench: ## Measure long histories, overload and many watchers
 	@ops/scripts/deps build
 	go test -run='^$$' -bench=. -benchtime=50x -timeout=2h ./ops/bench
+	go test -run='^$$' -bench=. -benchtime=1x -exec "'$(CURDIR)/ops/scripts/as-root'" ./ops/bench/load
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-8s %s\n", $$1, $$2}' Makefile
