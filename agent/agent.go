@@ -25,6 +25,7 @@ import (
 	"wake/agent/peers"
 	"wake/agent/podnet"
 	"wake/agent/pods"
+	"wake/agent/proxy"
 	"wake/agent/routing"
 	"wake/agent/streams"
 	"wake/schemas/core"
@@ -44,6 +45,8 @@ type Config struct {
 	ContainerdAddress string
 	// Mirrors lists, for a registry's host, the URLs to try before it.
 	Mirrors map[string][]string
+	// TrustedProxies are those in front of the node's own, whose forwarded headers it believes.
+	TrustedProxies proxy.Ranges
 	// PodCIDR and ServiceCIDR are the whole cluster's.
 	PodCIDR, ServiceCIDR netip.Prefix
 }
@@ -123,6 +126,10 @@ func (a *agent) serve(ctx context.Context, parts *errgroup.Group) error {
 	parts.Go(func() error { return registrar.Run(ctx) })
 	parts.Go(func() error {
 		return routing.Run(ctx, a.link, routing.Config{NodeIP: a.NodeIP, PodCIDR: a.PodCIDR, ServiceCIDR: a.ServiceCIDR})
+	})
+	parts.Go(func() error {
+		proxy.Run(ctx, a.link, proxy.Config{NodeIP: a.NodeIP, Trusted: a.TrustedProxies})
+		return nil
 	})
 	self, nodeCIDR, err := registrar.AwaitRange(ctx)
 	if err != nil {

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -14,6 +15,7 @@ import (
 	"wake/projections/view"
 	"wake/schemas"
 	"wake/schemas/event"
+	"wake/schemas/gatewayapi"
 	"wake/schemas/nodelink"
 )
 
@@ -80,7 +82,8 @@ func decode(encoded nodelink.Entry) (entry *view.Any, err error) {
 	if err := json.Unmarshal(encoded.Facts, entry.Facts); err != nil {
 		return nil, err
 	}
-	if entry.Kind = schemas.Builtin.ByResource(entry.Subject.Resource); entry.Kind == nil {
+	resource := entry.Subject.Resource
+	if entry.Kind = cmp.Or(schemas.Builtin.ByResource(resource), gatewayapi.Kinds.ByResource(resource)); entry.Kind == nil {
 		return nil, fmt.Errorf("the server sent %s, of a kind that this agent does not know", entry.Subject)
 	}
 	entry.Object, err = entry.Kind.Decode(encoded.Object)

@@ -41,6 +41,7 @@ func machineFlags(cmd *cobra.Command, o *cluster.Options) *cluster.Logging {
 	flags.DurationVar(&o.NodeGrace, "node-grace", o.NodeGrace, "how long a node may be silent before this server, when it leads, counts it as lost; 0 means for ever")
 	flags.StringVar(&o.ContainerdAddress, "containerd-address", "", "socket of a running containerd (default: run a private one)")
 	flags.StringArrayVar(&o.RegistryMirrors, "registry-mirror", nil, "`REGISTRY=URL` to try before the registry itself; repeatable")
+	flags.StringSliceVar(&o.TrustedProxies, "trusted-proxies", nil, "`RANGE` of proxies in front of this node, whose forwarded headers its own proxy believes; repeatable")
 	flags.TextVar(&logging.Level, "log-level", slog.LevelInfo, "`level` of Wake's own messages: debug, info, warn or error")
 	flags.TextVar(&logging.Format, "log-format", cluster.TextLogs, "`format` of those messages: text or json")
 	serverFlags(cmd, o)

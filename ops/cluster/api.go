@@ -22,6 +22,7 @@ import (
 	"wake/reactors/apiserver/history"
 	"wake/reactors/apiserver/store"
 	"wake/reactors/bootstrap"
+	"wake/reactors/edge"
 	"wake/schemas"
 )
 
@@ -54,7 +55,7 @@ func (s *server) newAPI(ctx context.Context, st *store.Store) (_ *apiserver.Serv
 	config := apiserver.Config{
 		Store: st, Catalog: schemas.Builtin, Address: s.api.String(), Version: Version,
 		ClientCAs: s.keys.Pool(), TokenKey: s.keys.Token, ServiceCIDR: s.node.ServiceCIDR, DialNode: s.dialNode, NoAgent: s.noAgent,
-		Ready: readiness(st), Metrics: metrics.Handler(st, Version),
+		Ready: s.readiness(st), Metrics: metrics.Handler(st, Version),
 	}
 	if s.provider != nil {
 		if config.Provider, err = authn.NewProvider(ctx, *s.provider); err != nil {
@@ -107,11 +108,13 @@ func (s *server) awaitDuties(ctx context.Context) (*duties, error) {
 }
 
 // readiness fails until the standard objects have existed once. One that is deleted later is soon made again.
-func readiness(st *store.Store) func() error {
+func (s *server) readiness(st *store.Store) func() error {
 	var ready atomic.Bool
+	// An older cluster may have a webhook in the way of Wake's classes, or a leader that has their features off.
+	founding := !st.Replicated() && !bootstrap.Done(st.View())
 	return func() error {
-		if !ready.Load() && !bootstrap.Done(st.View()) {
-			return errors.New("the default namespaces and roles are still being made")
+		if !ready.Load() && (!bootstrap.Done(st.View()) || founding && !edge.Ready(st.View(), s.features)) {
+			return errors.New("the default namespaces, roles and classes are still being made")
 		}
 		ready.Store(true)
 		return nil

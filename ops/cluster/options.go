@@ -38,6 +38,7 @@ type Options struct {
 	NoAgent              bool
 	ContainerdAddress    string
 	RegistryMirrors      []string
+	TrustedProxies       []string
 	Restore              string
 	Disable              []string
 	LoadBalancerPool     []string
@@ -144,6 +145,8 @@ func (o Options) resolve() (config, error) {
 		check("node-taint", err)
 		c.node.Taints = append(c.node.Taints, taint)
 	}
+	c.node.TrustedProxies, err = parseTrusted(o.TrustedProxies)
+	check("trusted-proxies", err)
 	for _, text := range o.RegistryMirrors {
 		registry, mirror, err := parseMirror(text)
 		check("registry-mirror", err)

@@ -9,6 +9,7 @@ import (
 	"wake/reactors/definition"
 	"wake/reactors/deployment"
 	"wake/reactors/disruption"
+	"wake/reactors/edge"
 	"wake/reactors/endpoints"
 	"wake/reactors/endpointslice"
 	"wake/reactors/eviction"
@@ -58,12 +59,18 @@ func (s *server) reactors(pulse func(loop.Key) nodelink.Pulse) []loop.Reactor {
 		endpoints.New(),
 		endpoints.Mirror(),
 		loadbalancer.New(s.balancer()), // even if it is disabled, to take back what it gave
+		edge.Classes(s.features),       // the same
 		typecheck.New(openapi.Schema),
 		definition.New(),
 		garbage.New(schemas.Builtin),
 		namespace.New(schemas.Builtin),
 	}
-	optional := map[feature.Name][]loop.Reactor{}
+	optional := map[feature.Name][]loop.Reactor{
+		feature.Ingress: {edge.Ingresses(s.inspectCertificates)},
+		feature.Gateway: {
+			edge.Services(len(s.pool) > 0 && s.features.Has(feature.LoadBalancer)), edge.Gateways(s.features, s.inspectCertificates), edge.Routes(),
+		},
+	}
 	for _, name := range feature.All {
 		if s.features.Has(name) {
 			all = append(all, optional[name]...)

@@ -2,6 +2,7 @@ package routes
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,6 +50,10 @@ type Blocked struct {
 	Node   view.Entry[*corev1.Node]
 	Port   int32
 	Reason string
+}
+
+func (b Blocked) String() string {
+	return fmt.Sprintf("node %s cannot listen on port %d: %s", b.Node.Object.Name, b.Port, b.Reason)
 }
 
 // Fronts lists, by name, the first ready nodes that listen on all the ports, and what keeps out those that it passed over.

@@ -12,7 +12,6 @@ import (
 	"wake/projections/view"
 	"wake/schemas/core"
 	"wake/schemas/event"
-	"wake/schemas/feature"
 	"wake/schemas/gatewayapi"
 	"wake/schemas/kind"
 	"wake/schemas/networking"
@@ -29,16 +28,21 @@ func SecretsNamedBy(obj kind.Object) []event.Subject {
 	return nil
 }
 
-// NeedsSecret reports whether something that the proxy serves names a Secret, and may use it.
-func NeedsSecret(v *view.View, features feature.Set, secret event.Subject) bool {
+// IngressNeeds reports whether an Ingress that Wake serves names a Secret.
+func IngressNeeds(v *view.View, secret event.Subject) bool {
 	for in := range view.Indexed(v, networking.Ingresses, core.Uses(secret)) {
-		if features.Has(feature.Ingress) && ServesIngress(v, in.Object) {
+		if ServesIngress(v, in.Object) {
 			return true
 		}
 	}
+	return false
+}
+
+// GatewayNeeds reports whether a listener that Wake serves names a Secret, and may use it.
+func GatewayNeeds(v *view.View, secret event.Subject) bool {
 	uses := func(l Listener) bool { return l.Valid() && slices.Contains(l.Secrets, secret) }
 	for entry := range view.Indexed(v, gatewayapi.Gateways, core.Uses(secret)) {
-		if g := GatewayAt(v, entry.Subject); features.Has(feature.Gateway) && g != nil && g.Fault == nil && slices.ContainsFunc(g.Listeners, uses) {
+		if g := GatewayAt(v, entry.Subject); g != nil && g.Fault == nil && slices.ContainsFunc(g.Listeners, uses) {
 			return true
 		}
 	}

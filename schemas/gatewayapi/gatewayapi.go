@@ -26,6 +26,8 @@ const (
 	OwnClass = "wake"
 	// Controller is what the classes that Wake serves have in spec.controllerName.
 	Controller gatewayv1.GatewayController = "wake/gateway"
+	// Exposed is a condition that a Gateway has, and as false, only while its address is one inside the cluster.
+	Exposed = "wake/Exposed"
 )
 
 // The kinds. A view finds a Gateway by core.Uses of its class and Secrets, and a route by that of its Gateways and Services.

@@ -50,6 +50,8 @@ var Ingresses = kind.Define[networkingv1.IngressList](kind.Definition[*networkin
 			return kind.Facets{
 				Spec:  [...]any{in.Generation, in.Annotations[ClassAnnotation], in.Annotations[RedirectAnnotation]},
 				Ready: len(in.Status.LoadBalancer.Ingress) > 0,
+				// These two tell whether its addresses are older than its class.
+				Progress: &in.Status, Options: ClassOf(in),
 			}
 		},
 		Indexes: ingressIndexes,

@@ -84,7 +84,7 @@ func (s *Server) Start() {
 		}
 	})
 	s.t.Cleanup(s.Stop)
-	s.Until("a default account", func() bool {
+	s.Until("a ready cluster with a default account", func() bool {
 		config, err := s.Flags("", "").ToRESTConfig()
 		if err != nil {
 			return false
@@ -92,7 +92,7 @@ func (s *Server) Start() {
 		config.QPS = -1
 		s.Clientset = Must(kubernetes.NewForConfig(config))
 		_, err = s.CoreV1().ServiceAccounts("default").Get(ctx, "default", metav1.GetOptions{})
-		return err == nil
+		return err == nil && s.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() == nil
 	})
 }
 
