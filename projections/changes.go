@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"wake/schemas/event"
+	"wake/schemas/kind"
 )
 
 // Change is a put or a deletion of one object. For a deletion, Record is its last state.
@@ -13,6 +14,9 @@ type Change struct {
 	Deleted bool
 	// Previous is the version that it replaced, or 0.
 	Previous event.Seq
+	// Old and New are the object as views hold it, which is enough to match a selector without decoding anything.
+	// Both are nil unless the kind is built in and viewed, and the change is recent.
+	Old, New kind.Object
 
 	once   sync.Once
 	shared any
@@ -99,10 +103,10 @@ func (p *Projection) changedRecord(subject event.Subject, seq event.Seq, change 
 	return record.restamped(seq)
 }
 
-// The bounds of the tail, and of a page of stored changes.
+// The bounds of the tail, and of a page of stored changes. The tail holds a full batch of pods, each with an Event.
 const (
-	tailLength = 512
-	tailBytes  = 2 << 20
+	tailLength = 2048
+	tailBytes  = 3 << 20
 )
 
 // tail is every change after a recent sequence.

@@ -11,6 +11,7 @@ import (
 	"wake/events"
 	"wake/projections/view"
 	"wake/schemas/event"
+	"wake/schemas/kind"
 )
 
 // Apply folds the next events of the log, which end with a whole decision, as one step. It has one caller at a time.
@@ -131,6 +132,10 @@ func (f *fold) updateView(ev *event.Event) error {
 		return err
 	}
 	f.viewChanges = append(f.viewChanges, change)
+	if ev.Data.Op != event.Note && !change.Kind.Custom {
+		stored := f.changes[len(f.changes)-1]
+		stored.Old, stored.New = objectOf(change.Old), objectOf(change.New)
+	}
 	f.indexRestarts(change, ev.ID)
 	f.indexTracks(change, ev)
 	if change.New != nil {
@@ -138,6 +143,13 @@ func (f *fold) updateView(ev *event.Event) error {
 	}
 	f.delete(space(factsSpace).subject(ev.Subject))
 	return f.setJSON(space(tombstoneSpace).seq(ev.ID), view.NewTombstone(change.Old, ev.ID))
+}
+
+func objectOf(entry *view.Any) kind.Object {
+	if entry == nil {
+		return nil
+	}
+	return entry.Object
 }
 
 func (f *fold) set(k key, value []byte) { f.err = errors.Join(f.err, f.batch.Set(k, value, nil)) }

@@ -1,6 +1,8 @@
 package view
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"wake/schemas/event"
@@ -22,8 +24,10 @@ func (e *Editor) Done(seq event.Seq) *View { return &View{seq: seq, trees: e.tre
 // Set adds or replaces an entry whose facts are known, and returns the one replaced.
 func (e *Editor) Set(entry *Any) *Any {
 	old, _ := e.objects.ReplaceOrInsert(entry)
-	e.unfile(old)
-	for _, term := range terms(entry) {
+	filed := terms(entry)
+	slices.Sort(filed)
+	e.unfile(old, filed...)
+	for _, term := range filed {
 		e.postings.ReplaceOrInsert(posting{term, entry})
 	}
 	return old
@@ -36,12 +40,15 @@ func (e *Editor) Remove(s event.Subject) *Any {
 	return old
 }
 
-func (e *Editor) unfile(entry *Any) {
+// unfile leaves alone the postings that are about to be replaced.
+func (e *Editor) unfile(entry *Any, replaced ...string) {
 	if entry == nil {
 		return
 	}
 	for _, term := range terms(entry) {
-		e.postings.Delete(posting{term, entry})
+		if _, stays := slices.BinarySearch(replaced, term); !stays {
+			e.postings.Delete(posting{term, entry})
+		}
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"wake/projections"
 	"wake/schemas/event"
+	"wake/schemas/kind"
 )
 
 // Watch resumes from any sequence that the log still holds.
@@ -169,10 +170,10 @@ func (w *watcher) relay(ctx context.Context, change *projections.Change) error {
 	matched, matches := change.Previous != 0, !change.Deleted
 	if !w.predicate.Empty() {
 		var err error
-		if matched, err = w.matches(matched, shared.before); err != nil {
+		if matched, err = w.matches(matched, change.Old, shared.before); err != nil {
 			return err
 		}
-		if matches, err = w.matches(matches, shared.after); err != nil {
+		if matches, err = w.matches(matches, change.New, shared.after); err != nil {
 			return err
 		}
 	}
@@ -194,9 +195,11 @@ func (w *watcher) relay(ctx context.Context, change *projections.Change) error {
 	return w.send(ctx, eventType, obj)
 }
 
-func (w *watcher) matches(exists bool, side func() (*sharedObject, error)) (bool, error) {
+func (w *watcher) matches(exists bool, viewed kind.Object, side func() (*sharedObject, error)) (bool, error) {
 	if !exists {
 		return false, nil
+	} else if viewed != nil {
+		return w.predicate.Matches(viewed)
 	}
 	obj, err := side()
 	if err != nil {
