@@ -97,6 +97,8 @@ func tuning() *pebble.Options {
 		// It fills only as blocks are read. Memtables count against it, and would leave nothing of the default 8 MB.
 		CacheSize: 32 << 20,
 	}
+	// The default scheduler wakes ten times a second to see whether more compactions may run at once. Here one ever may.
+	options.Experimental.CompactionScheduler = pebble.NewConcurrencyLimitSchedulerWithNoPeriodicGrantingForTest()
 	// Every creation looks up a key that is not there. Deeper levels inherit this.
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	return options

@@ -12,8 +12,8 @@ import (
 	"wake/schemas/nodelink"
 )
 
-// tick is the step of the pulses' clock.
-const tick = 250 * time.Millisecond
+// tick is the most that the pulses' clock counts of a time in which this process did not run.
+const tick = time.Second
 
 // pulses knows for how long each node has been silent.
 //
@@ -22,12 +22,20 @@ const tick = 250 * time.Millisecond
 type pulses struct {
 	grace time.Duration
 
-	mu    sync.Mutex
-	clock time.Duration
-	heard map[string]time.Duration
+	mu      sync.Mutex
+	counted time.Duration // up to ticked
+	ticked  time.Time
+	heard   map[string]time.Duration
 }
 
-// listen runs the clock until ctx ends. A ticker drops the ticks that the process sleeps through.
+func (p *pulses) clock() time.Duration {
+	if p.ticked.IsZero() {
+		return 0
+	}
+	return p.counted + min(time.Since(p.ticked), tick)
+}
+
+// listen runs the clock until ctx ends.
 func (p *pulses) listen(ctx context.Context) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
@@ -37,7 +45,7 @@ func (p *pulses) listen(ctx context.Context) {
 			return
 		case <-ticker.C:
 			p.mu.Lock()
-			p.clock += tick
+			p.counted, p.ticked = p.clock(), time.Now()
 			p.mu.Unlock()
 		}
 	}
@@ -59,7 +67,7 @@ func (p *pulses) observe(_ *view.View, changes []view.Change) {
 func (p *pulses) hear(node string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.heard[node] = p.clock
+	p.heard[node] = p.clock()
 }
 
 func (p *pulses) forget(node string) {
@@ -73,7 +81,7 @@ func (p *pulses) of(node string) nodelink.Pulse {
 	defer p.mu.Unlock()
 	pulse := nodelink.Pulse{Grace: p.grace}
 	if at, known := p.heard[node]; known {
-		pulse.Silence = p.clock - at
+		pulse.Silence = p.clock() - at
 	}
 	return pulse
 }
