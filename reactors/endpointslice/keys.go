@@ -55,12 +55,20 @@ func podMatters(c view.Change, before, after *corev1.Pod) bool {
 
 // selecting finds the Services that select any of the pods, of which some may be nil.
 func selecting(v *view.View, namespace string, pods ...*corev1.Pod) (keys []loop.Key) {
-	for service := range view.List(v, core.Services, namespace) {
-		if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod != nil && matches(service.Object, pod) }) {
-			keys = append(keys, service.Subject)
+	for _, pod := range pods {
+		if pod == nil {
+			continue
+		}
+		for key, value := range pod.Labels {
+			for service := range view.Indexed(v, core.Services, core.Selecting(namespace, key, value)) {
+				if matches(service.Object, pod) {
+					keys = append(keys, service.Subject)
+				}
+			}
 		}
 	}
-	return keys
+	slices.SortFunc(keys, loop.Key.Compare)
+	return slices.Compact(keys)
 }
 
 func matches(service *corev1.Service, pod *corev1.Pod) bool {

@@ -1,14 +1,14 @@
 package gateway
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/cache"
+
 	"wake/projections/view"
-	"wake/schemas/core"
 	"wake/schemas/event"
 	"wake/schemas/nodelink"
 )
@@ -17,13 +17,14 @@ import (
 type feeds struct {
 	beating func(node string) bool
 	share   share
+	// encodings are those of what all nodes are sent alike, by subject.
+	encodings *cache.Expiring
 
 	mu     sync.Mutex
 	view   *view.View
 	byNode map[string]*feed
 	// rerouted is the last view in which a Service or an EndpointSlice changed.
 	rerouted event.Seq
-	progress chan struct{} // closed when a node reports its routing
 }
 
 // feed is one session of one node.
@@ -32,26 +33,30 @@ type feed struct {
 	// expires is when the node has been silent for too long to keep its session.
 	expires time.Time
 	routed  event.Seq
-	dirty   map[event.Subject]struct{}
-	news    chan struct{} // holds a value if dirty may have grown
+	// progress is closed when the node reports its routing.
+	progress chan struct{}
+	dirty    map[event.Subject]struct{}
+	// news holds a value if dirty may have grown by something for this node, and common if by something for all.
+	news, common chan struct{}
 	// told is the view of the last update, and confirmed that of the last which arrived.
 	told, confirmed event.Seq
 
-	sending sync.Mutex // held by the Sync that is being answered, and guards what follows
-	started bool
+	sending  sync.Mutex // held by the Sync that is being answered, and guards what follows
+	started  bool
+	answered time.Time
 	// unsent is the rest of an update that takes several replies, and at is the view that all of it is read from.
 	unsent []event.Subject
 	at     *view.View
 }
 
 func newFeeds(beating func(node string) bool, s share) *feeds {
-	return &feeds{beating: beating, share: s, byNode: map[string]*feed{}, progress: make(chan struct{})}
+	return &feeds{beating: beating, share: s, encodings: cache.NewExpiring(), byNode: map[string]*feed{}}
 }
 
-func (f *feed) touch(s event.Subject) {
+func (f *feed) touch(s event.Subject, signal chan<- struct{}) {
 	f.dirty[s] = struct{}{}
 	select {
-	case f.news <- struct{}{}:
+	case signal <- struct{}{}:
 	default:
 	}
 }
@@ -77,10 +82,10 @@ func (fs *feeds) touch(node string, s event.Subject) {
 	if node == everyNode {
 		fs.dropSilent()
 		for _, f := range fs.byNode {
-			f.touch(s)
+			f.touch(s, f.common)
 		}
 	} else if f := fs.byNode[node]; f != nil {
-		f.touch(s)
+		f.touch(s, f.news)
 	}
 }
 
@@ -95,10 +100,13 @@ func (fs *feeds) open(node, session string) *feed {
 	defer fs.mu.Unlock()
 	f := fs.byNode[node]
 	if f == nil || f.session != session {
-		f = &feed{session: session, dirty: map[event.Subject]struct{}{}, news: make(chan struct{}, 1)}
+		f = &feed{
+			session: session, dirty: map[event.Subject]struct{}{},
+			progress: make(chan struct{}), news: make(chan struct{}, 1), common: make(chan struct{}, 1),
+		}
 		fs.byNode[node] = f
 		for _, s := range fs.share.list(fs.view, node) {
-			f.touch(s)
+			f.touch(s, f.news)
 		}
 	}
 	f.expires = time.Now().Add(2 * nodelink.SyncPatience)
@@ -112,9 +120,11 @@ func (fs *feeds) take(f *feed) ([]event.Subject, *view.View) {
 	subjects := slices.SortedFunc(maps.Keys(f.dirty), event.Subject.Compare)
 	clear(f.dirty)
 	f.told = fs.view.Seq()
-	select {
-	case <-f.news:
-	default:
+	for _, signal := range []chan struct{}{f.news, f.common} {
+		select {
+		case <-signal:
+		default:
+		}
 	}
 	return subjects, fs.view
 }
@@ -123,48 +133,4 @@ func (fs *feeds) live(node string) bool {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	return fs.byNode[node] != nil && fs.beating(node)
-}
-
-func (fs *feeds) routed(_ context.Context, node string, seq event.Seq) (struct{}, error) {
-	fs.mu.Lock()
-	defer fs.mu.Unlock()
-	if f := fs.byNode[node]; f != nil {
-		f.routed = max(f.routed, seq)
-	}
-	close(fs.progress)
-	fs.progress = make(chan struct{})
-	return struct{}{}, nil
-}
-
-func (fs *feeds) awaitRouted(ctx context.Context, _ string, seq event.Seq) (struct{}, error) {
-	ctx, cancel := context.WithTimeout(ctx, nodelink.SyncPatience)
-	defer cancel()
-	for {
-		behind, progress := fs.behind(seq)
-		if !behind {
-			return struct{}{}, nil
-		}
-		select {
-		case <-progress:
-		case <-ctx.Done():
-			return struct{}{}, ctx.Err()
-		}
-	}
-}
-
-// behind reports whether a live node's rules may not reflect seq. One that has yet to find a new leader counts as live.
-// A node hears nothing of others' pods, so it need only have reached the last event that concerned routing.
-func (fs *feeds) behind(seq event.Seq) (bool, <-chan struct{}) {
-	fs.mu.Lock()
-	defer fs.mu.Unlock()
-	for node := range view.List(fs.view, core.Nodes, "") {
-		name := node.Object.Name
-		if !core.NodeHasAgent(node.Object) || !fs.beating(name) {
-			continue
-		}
-		if f := fs.byNode[name]; f == nil && !core.NodeUnreachable(node.Object) || f != nil && f.routed < min(seq, fs.rerouted) {
-			return true, fs.progress
-		}
-	}
-	return false, nil
 }

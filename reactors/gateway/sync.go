@@ -20,18 +20,15 @@ func (g *Gateway) sync(ctx context.Context, node string, request nodelink.SyncRe
 	if len(f.unsent) == 0 {
 		g.feeds.confirm(f)
 		if f.started {
-			select {
-			case <-f.news:
-			case <-time.After(nodelink.SyncPatience):
-			case <-ctx.Done():
-				return nodelink.Update{}, ctx.Err()
+			if err := g.feeds.await(ctx, f); err != nil {
+				return nodelink.Update{}, err
 			}
 		}
 		f.unsent, f.at = g.feeds.take(f)
 	}
 
 	update := nodelink.Update{Seq: f.at.Seq(), Reset: !f.started}
-	f.started = true
+	f.started, f.answered = true, time.Now()
 	for size := 0; len(f.unsent) > 0 && size < replyBytes; f.unsent = f.unsent[1:] {
 		subject := f.unsent[0]
 		size += len(subject.String())
@@ -40,7 +37,7 @@ func (g *Gateway) sync(ctx context.Context, node string, request nodelink.SyncRe
 			update.Gone = append(update.Gone, subject)
 			continue
 		}
-		encoded, err := g.encode(ctx, entry)
+		encoded, err := g.encodeFor(ctx, node, entry)
 		if err != nil {
 			return nodelink.Update{}, err
 		}

@@ -72,9 +72,8 @@ func (s *set) strays() []pod {
 		return nil
 	}
 	var strays []pod
-	prefix := s.owner.Prefix()
-	for p := range view.List(s.in.View, core.Pods, s.Object.Namespace) {
-		if p.Object.GenerateName != prefix || p.Marks.Labels == p.Marks.Created {
+	for p := range view.Indexed(s.in.View, core.Pods, core.Strayed(s.Object.Namespace, s.owner.Prefix())) {
+		if p.Marks.Labels == p.Marks.Created {
 			continue
 		}
 		if controller, _ := Pods.Controller(p.Object); controller != s.Subject {

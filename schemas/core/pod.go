@@ -39,7 +39,7 @@ var Pods = kind.Define[corev1.PodList](kind.Definition[*corev1.Pod]{
 		Facets: func(pod *corev1.Pod) kind.Facets {
 			return kind.Facets{Spec: &pod.Spec, Ready: [2]bool{PodReady(pod), PodFinished(pod)}, Progress: podRuns(pod)}
 		},
-		Indexes: podIndexes,
+		Indexes: func(pod *corev1.Pod) []string { return append(podIndexes(pod), strayIndexes(pod)...) },
 	},
 	Columns: podColumns,
 })

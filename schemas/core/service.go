@@ -37,7 +37,7 @@ var Services = kind.Define[corev1.ServiceList](kind.Definition[*corev1.Service]{
 		},
 		Cells:   serviceCells,
 		Claims:  serviceClaims,
-		Indexes: serviceIndexes,
+		Indexes: func(svc *corev1.Service) []string { return append(serviceIndexes(svc), selectorIndexes(svc)...) },
 		Facets:  func(svc *corev1.Service) kind.Facets { return kind.Facets{Spec: &svc.Spec} },
 	},
 	Columns: []table.Column{
