@@ -70,10 +70,11 @@ lint: ## Run go vet and golangci-lint
 		GOBIN="$(LINTER_DIR)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
 	"$(LINTER_DIR)/golangci-lint" run
 
-bench: ## Measure long histories, overload and many watchers
+bench: ## Measure long histories, overload, many watchers and 1,000 nodes
 	@ops/scripts/deps build
 	go test -run='^$$' -bench=. -benchtime=50x -timeout=2h ./ops/bench
 	go test -run='^$$' -bench=. -benchtime=1x -exec "'$(CURDIR)/ops/scripts/as-root'" ./ops/bench/load
+	go test -run='^$$' -bench=. -benchtime=1x -timeout=3h -v -exec "'$(CURDIR)/ops/scripts/as-root'" ./ops/bench/scale
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-8s %s\n", $$1, $$2}' Makefile
