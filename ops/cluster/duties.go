@@ -17,9 +17,11 @@ import (
 	"wake/ops/durable"
 	"wake/reactors/apiserver"
 	"wake/reactors/apiserver/store"
+	"wake/reactors/autoscaler"
 	"wake/reactors/commit"
 	"wake/reactors/delivery"
 	"wake/reactors/gateway"
+	"wake/reactors/gateway/meter"
 	"wake/reactors/loop"
 	"wake/reactors/membership"
 	"wake/schemas/member"
@@ -31,6 +33,8 @@ type duties struct {
 	// broker is where agents and subscribers connect.
 	broker *events.Broker
 	nodes  *gateway.Gateway
+	meter  *meter.Meter
+	load   *autoscaler.Sensor
 	routes *http.ServeMux
 }
 
@@ -56,6 +60,7 @@ func (s *server) lead(ctx context.Context, st *store.Store, api *apiserver.Serve
 	defer conn.Close()
 	group, ctx := errgroup.WithContext(ctx)
 	d := &duties{broker: broker, nodes: gateway.New(conn, st, s.nodeGrace, s.features), routes: http.NewServeMux()}
+	s.measure(ctx, st, d)
 	committer := commit.Committer{Store: st, Registry: api}
 	group.Go(func() error { return d.nodes.Serve(ctx, committer, api) })
 	group.Go(func() error {
