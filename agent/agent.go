@@ -28,6 +28,7 @@ import (
 	"wake/agent/proxy"
 	"wake/agent/routing"
 	"wake/agent/streams"
+	"wake/agent/volumes"
 	"wake/schemas/core"
 )
 
@@ -96,6 +97,7 @@ type agent struct {
 	link    *link.Link
 	runtime *containers.Runtime
 	logs    *logs.Store
+	storage volumes.Storage
 }
 
 func (a *agent) open(ctx context.Context, parts *errgroup.Group, connect func(context.Context) (*link.Link, error)) (err error) {
@@ -119,6 +121,7 @@ func (a *agent) open(ctx context.Context, parts *errgroup.Group, connect func(co
 func (a *agent) serve(ctx context.Context, parts *errgroup.Group) error {
 	registrar, err := node.NewRegistrar(a.link, node.Config{
 		Name: a.NodeName, IP: a.NodeIP, Taints: a.Taints, Version: a.Version, RuntimeVersion: a.runtime.Version(), Dir: a.Dir, Ping: a.runtime.Ping,
+		VolumeFolder: string(a.volumeFolder()),
 	})
 	if err != nil {
 		return err
@@ -147,6 +150,9 @@ func (a *agent) serve(ctx context.Context, parts *errgroup.Group) error {
 		return nil
 	})
 	parts.Go(func() error { announce.Run(ctx, a.link, a.NodeIP); return nil })
+	if err := a.serveStorage(ctx, parts); err != nil {
+		return err
+	}
 	supervisor := a.servePods(ctx, parts, registrar, self, network)
 	registrar.NetworkReady(func(ctx context.Context, nodeCIDR netip.Prefix) error {
 		defer supervisor.EvictOutside(nodeCIDR)
@@ -160,7 +166,7 @@ func (a *agent) servePods(ctx context.Context, parts *errgroup.Group, registrar 
 	store := images.New(a.runtime.Client(), images.Config{Mirrors: a.Mirrors, Snapshotter: a.runtime.Snapshotter(), Root: a.Dir})
 	supervisor := pods.New(pods.Config{
 		Folders: a.podFolders(), NodeIP: a.NodeIP, ClusterDNS: clusterDNS, HostResolvConf: dns.HostResolvConf,
-		Cluster: a.link, Network: network, Runtime: a.runtime, Images: store, Logs: a.logs,
+		Cluster: a.link, Network: network, Runtime: a.runtime, Images: store, Logs: a.logs, Storage: a.storage,
 	}, self)
 	server := &streams.Server{Pods: supervisor, Logs: a.logs, Import: func(ctx context.Context, archive io.Reader) ([]string, error) {
 		defer supervisor.ImagesImported()

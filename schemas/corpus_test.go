@@ -153,6 +153,9 @@ func ask(t *testing.T, s server, sec section, name string, steps any) (effects m
 		}
 	}
 	effects = changes(leaves(manifest.Object), leaves(stored))
+	if k.Plural == "csinodes" { // its Go type has gained a status since 1.34, which is encoded even when empty
+		delete(effects, ".status")
+	}
 	columns, cells := s.row(t, k, stored)
 	for i, c := range columns {
 		cell := clockwork.ReplaceAllString(strings.ReplaceAll(fmt.Sprint(cells[i]), manifest.GetName(), "NAME"), "TIME")

@@ -14,6 +14,7 @@ import (
 	"wake/schemas/discovery"
 	"wake/schemas/event"
 	"wake/schemas/kind"
+	"wake/schemas/storage"
 )
 
 // object makes a defaulted object of the fields in a line of YAML.
@@ -70,6 +71,11 @@ func TestWarningsNameWhatWakeDoesNotActOn(t *testing.T) {
 		{core.PersistentVolumes.Kind, `spec: {local: {}}`, nil},
 		{core.PersistentVolumes.Kind, `spec: {nfs: {}, mountOptions: [a], persistentVolumeReclaimPolicy: Delete}`,
 			[]string{"spec.nfs", "spec.mountOptions", "spec.persistentVolumeReclaimPolicy"}},
+		{core.PersistentVolumes.Kind, `spec: {csi: {driver: a}, mountOptions: [a], persistentVolumeReclaimPolicy: Delete}`, nil},
+		{storage.StorageClasses.Kind, `provisioner: wake/local, allowVolumeExpansion: true, parameters: {a: b}, volumeBindingMode: Immediate`,
+			[]string{"allowVolumeExpansion", "parameters", "volumeBindingMode"}},
+		{storage.StorageClasses.Kind, `provisioner: kubernetes.io/aws-ebs, parameters: {a: b}`, []string{"provisioner"}},
+		{storage.CSIDrivers.Kind, `spec: {seLinuxMount: true, requiresRepublish: true}`, []string{"spec.seLinuxMount"}},
 		{core.PersistentVolumeClaims.Kind, `spec: {dataSourceRef: {}}`, []string{"spec.dataSource"}},
 		{coordination.Leases.Kind, `spec: {strategy: a}`, []string{"spec.strategy"}},
 	} {

@@ -98,6 +98,9 @@ func merged[M ~map[K]V, K comparable, V any](base, over M) M {
 // describe keeps what others have added: conditions, and extended resources, which become allocatable.
 func (s self) describe(node *corev1.Node, now time.Time) {
 	annotate(node, s.network)
+	if s.VolumeFolder != "" {
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, core.VolumeFolder, s.VolumeFolder)
+	}
 	status := &node.Status
 	status.Capacity = merged(status.Capacity, corev1.ResourceList{
 		corev1.ResourceCPU:              *resource.NewQuantity(s.cpus, resource.DecimalSI),

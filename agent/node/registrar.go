@@ -41,6 +41,8 @@ type Config struct {
 	Version, RuntimeVersion string
 	// Dir is on the disk that pods use.
 	Dir string
+	// VolumeFolder holds the volumes that Wake provisions on the node.
+	VolumeFolder string
 	// Ping fails unless containerd answers.
 	Ping func(context.Context) error
 }

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"wake/agent/containers"
+	"wake/agent/csi"
 	"wake/agent/images"
 	"wake/agent/logs"
 	"wake/agent/podnet"
@@ -140,6 +141,8 @@ func newFixture(t *testing.T) *fixture {
 		Folders: Folders{Dir: filepath.Join(dir, "pods"), RunDir: filepath.Join(runDir, "pods")},
 		NodeIP:  ip, ClusterDNS: ip, HostResolvConf: func() []byte { return nil }, Cluster: f.cluster,
 	}
+	f.config.Storage.Drivers, err = csi.Open(f.cluster, csi.Folders{Dir: filepath.Join(dir, "csi"), Root: filepath.Join(dir, "kubelet")})
+	must(t, err)
 	f.config.Runtime, err = containers.Open(t.Context(), containers.Config{Dir: filepath.Join(dir, "containerd"), RunDir: runDir})
 	must(t, err)
 	t.Cleanup(func() {

@@ -29,8 +29,8 @@ func (f Folders) sandbox(uid types.UID) *sandbox.Sandbox {
 	return sandbox.At(filepath.Join(f.RunDir, string(uid)), f.of(uid, "etc"))
 }
 
-func (f Folders) volumes(uid types.UID, tokens volumes.Tokens) *volumes.Set {
-	return volumes.New(f.of(uid, "volumes"), tokens)
+func (f Folders) volumes(uid types.UID, tokens volumes.Tokens, storage volumes.Storage) *volumes.Set {
+	return volumes.New(f.of(uid, "volumes"), tokens, storage)
 }
 
 // remove deletes a pod's folder only once nothing is mounted in it, as a mount may lead to the host's own files.
@@ -60,7 +60,7 @@ func (f Folders) uids() (uids []types.UID, err error) {
 func (f Folders) Clean() error {
 	uids, err := f.uids()
 	for _, uid := range uids {
-		err = errors.Join(err, f.remove(uid, f.volumes(uid, nil)))
+		err = errors.Join(err, f.remove(uid, f.volumes(uid, nil, volumes.Storage{})))
 	}
 	return err
 }
@@ -86,7 +86,7 @@ func (s *Supervisor) survey(ctx context.Context) (map[types.UID]*remains, error)
 		}
 		return left[uid]
 	}
-	for _, uid := range uids {
+	for _, uid := range append(uids, s.config.Storage.Drivers.Pods()...) {
 		of(uid)
 	}
 	for _, pod := range logged {

@@ -58,6 +58,7 @@ type Config struct {
 	Runtime *containers.Runtime
 	Images  *images.Store
 	Logs    *logs.Store
+	Storage volumes.Storage
 }
 
 // Supervisor gives each of a node's pods a worker.

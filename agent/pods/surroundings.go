@@ -22,8 +22,6 @@ const (
 )
 
 func (w *worker) syncVolumes(ctx context.Context, in lifecycle.Input) {
-	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
-	defer cancel()
 	w.volumesMu.Lock()
 	again, err := w.volumes.Sync(ctx, in.View, w.node.Load(), in.Pod.Object)
 	w.volumesMu.Unlock()
@@ -130,19 +128,31 @@ func sleep(ctx context.Context, pause time.Duration) bool {
 	}
 }
 
-func (w *worker) tearDown(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), networkTimeout)
-	defer cancel()
-	err := errors.Join(w.stopPause(ctx), w.config.Network.Detach(ctx, w.uid, w.sandbox.Network()))
-	if err == nil {
-		w.volumesMu.Lock()
-		err = w.config.remove(w.uid, w.volumes)
-		w.volumesMu.Unlock()
+func (w *worker) tearDown(ctx context.Context, cause event.Seq) {
+	err := w.dismantle(ctx)
+	var unmountErr error
+	if err == nil { // a subPath holds on to a driver's mount for as long as the pod's folder is there
+		unmountErr = w.config.Storage.Drivers.Unmount(ctx, w.uid, cause)
+		err = unmountErr
 	}
 	w.update(func(in lifecycle.Input) {
+		if unmountErr != nil {
+			w.state.UnmountFailed(unmountErr)
+		}
 		if err != nil && w.state.TearDown.Failures == 0 {
 			w.log.Warn("cannot clear up after the pod, and will try again", "error", err)
 		}
 		w.state.TearDown.Finish(in.Now, err)
 	})
+}
+
+func (w *worker) dismantle(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), networkTimeout)
+	defer cancel()
+	if err := errors.Join(w.stopPause(ctx), w.config.Network.Detach(ctx, w.uid, w.sandbox.Network())); err != nil {
+		return err
+	}
+	w.volumesMu.Lock()
+	defer w.volumesMu.Unlock()
+	return w.config.remove(w.uid, w.volumes)
 }

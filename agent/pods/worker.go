@@ -1,6 +1,7 @@
 package pods
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -51,7 +52,7 @@ func newWorker(s *Supervisor, pod view.Entry[*corev1.Pod], rejection *lifecycle.
 	uid, name := pod.Object.UID, types.NamespacedName{Namespace: pod.Object.Namespace, Name: pod.Object.Name}
 	return &worker{
 		Supervisor: s, uid: uid, name: name, rejection: rejection, log: slog.With("pod", name.String()),
-		sandbox: s.config.sandbox(uid), volumes: s.config.volumes(uid, s.config.Cluster), pokes: make(chan struct{}, 1),
+		sandbox: s.config.sandbox(uid), volumes: s.config.volumes(uid, s.config.Cluster, s.config.Storage), pokes: make(chan struct{}, 1),
 		pod: pod, aborts: map[string]context.CancelFunc{}, processes: map[string]*process{},
 	}
 }
@@ -123,7 +124,10 @@ func (w *worker) input() lifecycle.Input {
 	if present = present && pod.Object.UID == w.uid; present {
 		w.pod = pod
 	}
-	return lifecycle.Input{View: v, Pod: w.pod, Gone: !present, HostIP: w.config.NodeIP.String(), Imports: int(w.imports.Load()), Now: time.Now()}
+	return lifecycle.Input{
+		View: v, Pod: w.pod, Gone: !present, HostIP: w.config.NodeIP.String(), Imports: int(w.imports.Load()),
+		Mounted: w.config.Storage.Drivers.Holds(w.uid), Now: time.Now(),
+	}
 }
 
 // update is how an action's goroutine changes the state.
@@ -153,7 +157,7 @@ func (w *worker) perform(ctx context.Context, in lifecycle.Input, action lifecyc
 		p := w.processes[action.ID]
 		w.actions.Go(func() { w.discard(ctx, p) })
 	case lifecycle.TearDown:
-		w.actions.Go(func() { w.tearDown(ctx) })
+		w.actions.Go(func() { w.tearDown(ctx, cmp.Or(in.Pod.Marks.Deleting, in.Pod.Marks.Ready)) })
 	case lifecycle.PostStart, lifecycle.PreStop, lifecycle.Watch, lifecycle.Terminate, lifecycle.Kill:
 		w.performOn(w.processes[w.state.Containers[action.Container].Run.ID], in.Pod.Object, action)
 	case lifecycle.End, lifecycle.BeginStop:

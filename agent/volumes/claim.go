@@ -1,6 +1,7 @@
 package volumes
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,42 +10,59 @@ import (
 	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/utils/ptr"
 
+	"wake/agent/csi"
+	"wake/projections/claims"
 	"wake/projections/view"
 	"wake/schemas/core"
 )
 
-// openClaim finds the path on this node of the volume behind a claim, and makes it ready for a pod.
-func openClaim(v *view.View, node *corev1.Node, pod *corev1.Pod, source *corev1.PersistentVolumeClaimVolumeSource) (string, error) {
-	pvc, ok := view.Get(v, core.PersistentVolumeClaims, pod.Namespace, source.ClaimName)
+// openClaim makes the volume behind a claim ready for a pod, and notes where on this node it is.
+func (s *Set) openClaim(ctx context.Context, v *view.View, node *corev1.Node, pod *corev1.Pod, volume *corev1.Volume) error {
+	pvc, err := claims.Behind(v, pod, volume)
+	if err != nil {
+		return err
+	}
+	bound, ok := claims.VolumeOf(v, pvc.Object)
 	if !ok {
-		return "", fmt.Errorf("persistentvolumeclaim %q not found", source.ClaimName)
+		return fmt.Errorf("persistentvolumeclaim %q is not bound", pvc.Object.Name)
 	}
-	pv, ok := view.Get(v, core.PersistentVolumes, "", pvc.Object.Spec.VolumeName)
-	if !ok || !core.Bound(pv.Object, pvc.Object) {
-		return "", fmt.Errorf("persistentvolumeclaim %q is not bound", source.ClaimName)
-	}
-	switch spec := &pv.Object.Spec; {
-	case !reaches(node, spec.NodeAffinity): // the scheduler does not see a pod whose author chose its node
-		return "", fmt.Errorf("the node affinity of persistentvolume %q rules this node out", pv.Object.Name)
+	pv, readOnly := bound.Object, onlyReads(pod, pvc.Object.Name)
+	var path string
+	switch spec := &pv.Spec; {
+	case !core.Reaches(node, pv): // the scheduler does not see a pod whose author chose its node
+		return fmt.Errorf("the node affinity of persistentvolume %q rules this node out", pv.Name)
 	case ptr.Deref(spec.VolumeMode, "") == corev1.PersistentVolumeBlock:
-		return "", fmt.Errorf("persistentvolume %q has volumeMode Block, which is not supported", pv.Object.Name)
+		return fmt.Errorf("persistentvolume %q has volumeMode Block, which is not supported", pv.Name)
+	case spec.CSI != nil:
+		return s.publishBy(ctx, pod, volume.Name, csi.Persistent(pod, pv, readOnly))
 	case spec.HostPath != nil:
-		return spec.HostPath.Path, checkHostPath(spec.HostPath)
+		path, err = spec.HostPath.Path, checkHostPath(spec.HostPath)
+	case core.LocalNode(pv) != "":
+		if path, err = s.storage.Folder.open(pv.Name); err == nil {
+			err = openLocal(path, pod, readOnly)
+		}
 	case spec.Local != nil:
-		return spec.Local.Path, openLocal(spec.Local.Path, pod, source.ReadOnly)
+		path, err = spec.Local.Path, openLocal(spec.Local.Path, pod, readOnly)
+	default:
+		return fmt.Errorf("persistentvolume %q is of a type that is not supported; use hostPath or local, or a CSI driver", pv.Name)
 	}
-	return "", fmt.Errorf("persistentvolume %q is of a type that is not supported; use hostPath or local", pv.Object.Name)
+	if err == nil {
+		s.claimed[volume.Name] = path
+	}
+	return err
 }
 
-func reaches(node *corev1.Node, affinity *corev1.VolumeNodeAffinity) bool {
-	if affinity == nil || affinity.Required == nil {
-		return true
-	}
-	matches, err := nodeaffinity.NewLazyErrorNodeSelector(affinity.Required).Match(node)
-	return matches && err == nil
+// onlyReads reports whether a pod has a claim read-only wherever it names it.
+func onlyReads(pod *corev1.Pod, claim string) bool {
+	return !slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+		return core.Claimed(&v) && core.ClaimName(pod, &v) == claim && !readOnlySource(&v)
+	})
+}
+
+func readOnlySource(v *corev1.Volume) bool {
+	return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ReadOnly || v.CSI != nil && ptr.Deref(v.CSI.ReadOnly, false)
 }
 
 // openLocal hands a local volume to the pod's fsGroup. A hostPath is the host's own, and is left as it is.

@@ -18,6 +18,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
+	"wake/agent/csi"
 	"wake/ops/isolate"
 	"wake/projections/view"
 	"wake/schemas/core"
@@ -54,7 +55,8 @@ func newPod(t *testing.T, spec string) *fixture {
 			app.VolumeMounts = append(app.VolumeMounts, corev1.VolumeMount{Name: volume.Name, MountPath: "/" + volume.Name})
 		}
 	}
-	f.set = New(filepath.Join(t.TempDir(), "volumes"), f)
+	storage := Storage{Folder: Folder(t.TempDir()), Drivers: &csi.Node{Folders: csi.Folders{Root: t.TempDir()}}}
+	f.set = New(filepath.Join(t.TempDir(), "volumes"), f, storage)
 	t.Cleanup(func() { f.must(f.set.Remove()) })
 	return f
 }
@@ -104,7 +106,7 @@ func (f *fixture) put(k *kind.Kind, name, fields string) {
 
 func (f *fixture) configMap(name, fields string) { f.put(core.ConfigMaps.Kind, name, fields) }
 func (f *fixture) secret(name, fields string)    { f.put(core.Secrets.Kind, name, fields) }
-func (f *fixture) restartAgent()                 { f.set = New(f.set.dir, f) }
+func (f *fixture) restartAgent()                 { f.set = New(f.set.dir, f, f.set.storage) }
 
 func (f *fixture) trySync() error {
 	_, err := f.set.Sync(f.Context(), f.view, &f.node, &f.pod)

@@ -13,6 +13,8 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"wake/schemas/core"
 )
 
 // Mounts gives a container's volume mounts, outer ones first. env is its resolved environment, for subPathExpr.
@@ -62,8 +64,7 @@ func (s *Set) mount(pod *corev1.Pod, request corev1.VolumeMount, env []corev1.En
 	if err != nil {
 		return specs.Mount{}, fmt.Errorf("subPath %q: %w", subPath, err)
 	}
-	claim := volume.PersistentVolumeClaim
-	options, err := mountOptions(request, source, published || (claim != nil && claim.ReadOnly))
+	options, err := mountOptions(request, source, published || readOnlySource(volume))
 	return specs.Mount{Type: "bind", Source: source, Destination: filepath.Join("/", request.MountPath), Options: options}, err
 }
 
@@ -76,10 +77,12 @@ func (s *Set) root(volume *corev1.Volume) (string, error) {
 		return filepath.EvalSymlinks(s.emptyDir(volume.Name))
 	case volume.HostPath != nil:
 		return filepath.EvalSymlinks(volume.HostPath.Path)
-	case volume.PersistentVolumeClaim != nil && s.made[volume.Name]:
+	case s.claimed[volume.Name] != "":
 		return filepath.EvalSymlinks(s.claimed[volume.Name])
-	case volume.PersistentVolumeClaim != nil:
+	case core.Claimed(volume):
 		return "", errors.New("its claim has yet to lead to a volume")
+	case volume.CSI != nil:
+		return "", errors.New("its driver has yet to mount it")
 	}
 	return "", unsupported(volume)
 }

@@ -9,7 +9,7 @@
 //	subpaths/CONTAINER/INDEX         part of any other volume, pinned by a bind mount
 //
 // The folder is the only record. After a restart of the agent it is adopted as it is found, and after a reboot
-// what was in memory is made again.
+// what was in memory is made again. What outlasts a pod is elsewhere: in the Folder, or with package csi.
 package volumes
 
 import (
@@ -24,33 +24,47 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"wake/agent/csi"
 	"wake/projections/view"
+	"wake/schemas/core"
 	"wake/schemas/podspec"
 )
 
+// Storage is what a node has for the volumes that are not in a pod's folder.
+type Storage struct {
+	Folder  Folder
+	Drivers *csi.Node
+}
+
 // Set is the volumes of one pod. It is used from one goroutine.
 type Set struct {
-	dir    string
-	tokens *tokenCache
+	dir     string
+	tokens  *tokenCache
+	storage Storage
 	// made holds the emptyDir, hostPath and claimed volumes that are in place, and so need no further look.
 	made map[string]bool
-	// claimed holds the paths on the host to which claims have led.
+	// claimed holds the paths on the host to which claims and drivers have led.
 	claimed map[string]string
+	// republished holds when each volume whose driver wants it published again and again last was.
+	republished map[string]time.Time
 }
 
 // New gives the set that lives in dir, which need not exist yet.
-func New(dir string, tokens Tokens) *Set {
-	return &Set{dir: dir, tokens: newTokenCache(tokens), made: map[string]bool{}, claimed: map[string]string{}}
+func New(dir string, tokens Tokens, storage Storage) *Set {
+	return &Set{
+		dir: dir, tokens: newTokenCache(tokens), storage: storage,
+		made: map[string]bool{}, claimed: map[string]string{}, republished: map[string]time.Time{},
+	}
 }
 
 // Sync creates or updates every volume that a container mounts, and writes nothing if nothing changed.
 // A volume that fails keeps its files and does not hold up the others; err is then the message of FailedMount.
-// Even so, again is when to call next for a token's sake, or zero.
+// Even so, again is when to call next for a token's or a driver's sake, or zero.
 func (s *Set) Sync(ctx context.Context, v *view.View, node *corev1.Node, pod *corev1.Pod) (again time.Time, err error) {
 	var failures []string
 	for i := range pod.Spec.Volumes {
 		volume := &pod.Spec.Volumes[i]
-		if s.made[volume.Name] || len(mountsOf(pod, volume.Name)) == 0 {
+		if s.settled(volume.Name, time.Now()) || len(mountsOf(pod, volume.Name)) == 0 {
 			continue
 		}
 		if err := s.syncVolume(ctx, v, node, pod, volume); err != nil {
@@ -60,7 +74,7 @@ func (s *Set) Sync(ctx context.Context, v *view.View, node *corev1.Node, pod *co
 	if len(failures) > 0 {
 		err = errors.New(strings.Join(failures, "; "))
 	}
-	return s.tokens.nextRenewal(time.Now()), err
+	return s.nextLook(time.Now()), err
 }
 
 func (s *Set) syncVolume(ctx context.Context, v *view.View, node *corev1.Node, pod *corev1.Pod, volume *corev1.Volume) (err error) {
@@ -70,9 +84,13 @@ func (s *Set) syncVolume(ctx context.Context, v *view.View, node *corev1.Node, p
 	case volume.EmptyDir != nil:
 		err = makeEmptyDir(s.emptyDir(volume.Name), node, pod, volume)
 	case volume.HostPath != nil:
-		err = checkHostPath(volume.HostPath)
-	case volume.PersistentVolumeClaim != nil:
-		s.claimed[volume.Name], err = openClaim(v, node, pod, volume.PersistentVolumeClaim)
+		if err = s.storage.Drivers.Prepare(volume.HostPath.Path); err == nil {
+			err = checkHostPath(volume.HostPath)
+		}
+	case core.Claimed(volume):
+		err = s.openClaim(ctx, v, node, pod, volume)
+	case volume.CSI != nil:
+		err = s.publishBy(ctx, pod, volume.Name, csi.Inline(pod, volume))
 	default:
 		err = unsupported(volume)
 	}
@@ -99,6 +117,7 @@ func (s *Set) syncFiles(ctx context.Context, r renderer) error {
 // Remove unmounts and deletes all that the set made, and never what a mount leads to. It can be repeated.
 func (s *Set) Remove() error {
 	clear(s.made)
+	clear(s.claimed)
 	if err := removeTree(s.dir); err != nil {
 		return fmt.Errorf("removing the volumes in %s: %w", s.dir, err)
 	}
@@ -133,5 +152,5 @@ func unsupported(volume *corev1.Volume) error {
 			name, _, _ = strings.Cut(field.Tag.Get("json"), ",")
 		}
 	}
-	return fmt.Errorf("%s volumes are not supported; use configMap, secret, downwardAPI, projected, emptyDir, hostPath or persistentVolumeClaim", name)
+	return fmt.Errorf("%s volumes are not supported; use configMap, secret, downwardAPI, projected, emptyDir, hostPath, persistentVolumeClaim, ephemeral or csi", name)
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"wake/reactors/apiserver/openapi"
+	"wake/reactors/attach"
 	"wake/reactors/binding"
 	"wake/reactors/bootstrap"
 	"wake/reactors/cronjob"
@@ -12,6 +13,7 @@ import (
 	"wake/reactors/edge"
 	"wake/reactors/endpoints"
 	"wake/reactors/endpointslice"
+	"wake/reactors/ephemeral"
 	"wake/reactors/eviction"
 	"wake/reactors/garbage"
 	"wake/reactors/job"
@@ -20,6 +22,7 @@ import (
 	"wake/reactors/loop"
 	"wake/reactors/namespace"
 	"wake/reactors/node"
+	"wake/reactors/provision"
 	"wake/reactors/quota"
 	"wake/reactors/replicaset"
 	"wake/reactors/scheduler"
@@ -49,6 +52,8 @@ func (s *server) reactors(pulse func(loop.Key) nodelink.Pulse) []loop.Reactor {
 		daemonset.New(),
 		binding.Claims(),
 		binding.Volumes(),
+		binding.Attributes(),
+		ephemeral.New(),
 		cronjob.New(),
 		job.New(),
 		job.Expiry(),
@@ -66,7 +71,9 @@ func (s *server) reactors(pulse func(loop.Key) nodelink.Pulse) []loop.Reactor {
 		namespace.New(schemas.Builtin),
 	}
 	optional := map[feature.Name][]loop.Reactor{
-		feature.Ingress: {edge.Ingresses(s.inspectCertificates)},
+		feature.LocalStorage: provision.Reactors(),
+		feature.CSI:          {attach.New()},
+		feature.Ingress:      {edge.Ingresses(s.inspectCertificates)},
 		feature.Gateway: {
 			edge.Services(len(s.pool) > 0 && s.features.Has(feature.LoadBalancer)), edge.Gateways(s.features, s.inspectCertificates), edge.Routes(),
 		},

@@ -1,8 +1,10 @@
 package isolate
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/vishvananda/netlink"
@@ -56,9 +58,37 @@ func mountAll(hierarchies []hierarchy) error {
 			return fmt.Errorf("cannot mount %s: %w", fs.dir, err)
 		}
 	}
+	if err := hideKubelet(); err != nil {
+		return fmt.Errorf("cannot hide the machine's /var/lib/kubelet: %w", err)
+	}
 	// Shared as under systemd, so that volumes can propagate mounts; the machine's own are no longer peers.
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SHARED, ""); err != nil {
 		return fmt.Errorf("cannot make mounts shared: %w", err)
+	}
+	return nil
+}
+
+// hideKubelet gives the host a /var/lib of its own, with all the machine's folders in it but the one where agents meet
+// CSI drivers. To mount over that one, it would have to be made on the machine.
+func hideKubelet() error {
+	const lib = "/var/lib"
+	original, err := os.Open(lib)
+	if err != nil {
+		return err
+	}
+	defer original.Close()
+	names, err := original.Readdirnames(-1)
+	if err = errors.Join(err, unix.Mount("tmpfs", lib, "tmpfs", 0, "mode=755")); err != nil {
+		return err
+	}
+	for _, name := range names {
+		source, target := fmt.Sprintf("/proc/self/fd/%d/%s", original.Fd(), name), filepath.Join(lib, name)
+		if info, err := os.Stat(source); err != nil || !info.IsDir() || name == "kubelet" {
+			continue
+		}
+		if err := errors.Join(os.Mkdir(target, 0o755), unix.Mount(source, target, "", unix.MS_BIND|unix.MS_REC, "")); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -70,8 +70,8 @@ func (w *walk) awaited(entry *view.Any, finalizer string) (all []*view.Any, ours
 		return slices.Collect(w.View.Dependents(entry.Object.GetUID())), true
 	case finalizer == batchv1.JobTrackingFinalizer:
 		return nil, true
-	case finalizer == core.ClaimProtection, finalizer == core.VolumeProtection:
-		return nil, true // the finding on the claim or volume names its user
+	case finalizer == core.ClaimProtection, finalizer == core.VolumeProtection, finalizer == core.DataProtection:
+		return nil, true // the finding on the claim or volume names its user, or its node
 	case finalizer == apiextensions.CleanupFinalizer && entry.Kind == apiextensions.CustomResourceDefinitions.Kind:
 		return slices.Collect(w.View.OfResource(entry.Subject.Name)), true
 	case finalizer == string(corev1.FinalizerKubernetes) && entry.Kind == core.Namespaces.Kind:

@@ -25,6 +25,7 @@ func (w *walk) claimsOf(p pod) (found bool) {
 			f.Next = "create it in the pod's namespace, or correct claimName; the pod then starts by itself"
 			w.add(f)
 			found = true
+		case w.awaitsPod(pvc): // the scheduler's message says why that has no node
 		case pvc.Object.Status.Phase != corev1.ClaimBound || pvc.Marks.Deleting != 0:
 			w.visit(untyped(pvc))
 			found = true
@@ -54,9 +55,10 @@ func (w *walk) claim(pvc claim) {
 			}
 			f.Cause += ": " + named + " " + misfit
 		}
+	case w.provisioning(pvc, &f):
 	default:
 		f.Cause = "no PersistentVolume fits it" + examples(w.misfits(pvc))
-		f.Next = fmt.Sprintf("create one with storageClassName %q, at least %s and the access modes %v; Wake provisions none by itself",
+		f.Next = fmt.Sprintf("create one with storageClassName %q, at least %s and the access modes %v; nothing provisions that class",
 			core.ClaimClass(pvc.Object), pvc.Object.Spec.Resources.Requests.Storage(), pvc.Object.Spec.AccessModes)
 	}
 	if !w.refusal(untyped(pvc), pvc.Version) {
@@ -106,7 +108,7 @@ func (w *walk) usersOf(pvc claim) {
 }
 
 func (w *walk) volume(pv view.Entry[*corev1.PersistentVolume]) {
-	if pv.Object.Spec.ClaimRef == nil {
+	if w.reclaiming(pv) || pv.Object.Spec.ClaimRef == nil {
 		return
 	}
 	switch phase, pvc := pv.Object.Status.Phase, w.View.Lookup(core.ClaimOf(pv.Object)); {

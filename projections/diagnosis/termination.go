@@ -31,6 +31,7 @@ func (w *walk) terminating(p pod) {
 		for _, f := range killed(p, deletionAsked(p.Object)) {
 			w.add(f)
 		}
+		w.unmounting(p)
 		return
 	}
 	f := stuck(p, report.StageTerminating)

@@ -32,6 +32,7 @@ func Builtin(c Cluster) []admission.Interface {
 		serviceAccounts{admission.NewHandler(admission.Create), c.View},
 		priority{admission.NewHandler(admission.Create, admission.Update, admission.Delete), c.View},
 		defaultTolerations{admission.NewHandler(admission.Create, admission.Update)},
+		defaultClass{admission.NewHandler(admission.Create), c.View},
 		claimResize{admission.NewHandler(admission.Update)},
 		defaultIngressClass{admission.NewHandler(admission.Create), c.View},
 		newPodSecurity(c),

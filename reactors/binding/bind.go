@@ -21,9 +21,7 @@ func bind(in loop.Input, v volume, c claim) (changes []loop.Change) {
 		if ref == nil {
 			metav1.SetMetaDataAnnotation(&pv.ObjectMeta, core.BoundByController, "yes")
 		}
-		pv.Spec.ClaimRef = &corev1.ObjectReference{
-			APIVersion: "v1", Kind: c.Kind.GVK.Kind, Namespace: pvc.Namespace, Name: pvc.Name, UID: pvc.UID, ResourceVersion: pvc.ResourceVersion,
-		}
+		pv.Spec.ClaimRef = core.RefTo(pvc)
 		add(loop.Update(core.PersistentVolumes, pv), event.VolumeReserved)
 	}
 	if pv.Status.Phase != corev1.VolumeBound {

@@ -1,21 +1,23 @@
 // Package binding pairs PersistentVolumeClaims with PersistentVolumes, and keeps either from going while it is in use.
+// A claim that no volume fits is marked for its class's provisioner, be that Wake's own or a CSI driver's sidecar.
 //
 // One decision writes both sides of a pair, so no volume is ever half bound by Wake. Two claims that choose the same
 // volume both write it, and the log lets only one through.
 package binding
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"wake/projections/claims"
 	"wake/projections/view"
 	"wake/reactors/loop"
 	"wake/schemas/core"
 	"wake/schemas/event"
+	"wake/schemas/storage"
 )
 
 type (
@@ -25,28 +27,33 @@ type (
 
 // Claims makes the reactor that finds each claim a volume. Its keys are claims.
 func Claims() loop.Reactor {
-	return loop.Reactor{Name: "claim", Version: 1, Keys: claimKeys, Decide: decideClaim}
+	return loop.Reactor{Name: "claim", Version: 2, Keys: claimKeys, Decide: decideClaim}
 }
 
-func claimKeys(v *view.View, c view.Change) (keys []loop.Key) {
+func claimKeys(v *view.View, c view.Change) []loop.Key {
 	switch c.Kind {
 	case core.PersistentVolumeClaims.Kind:
 		return []loop.Key{c.Subject}
 	case core.Pods.Kind:
-		if c.New == nil {
-			return core.PodClaims(c.Old.Object.(*corev1.Pod))
+		if c.Old == nil || c.New == nil || c.Old.Marks.Spec != c.New.Marks.Spec || c.New.Marks.Deleting != 0 {
+			return core.PodClaims(c.Latest().Object.(*corev1.Pod))
 		}
+	case storage.StorageClasses.Kind:
+		return claimsUnder(v, core.Classless, core.Unmatched(c.Subject.Name))
 	case core.PersistentVolumes.Kind:
-		terms := []string{core.Names(c.Subject)}
-		if pv := c.Latest().Object.(*corev1.PersistentVolume); pv.Spec.ClaimRef != nil {
-			keys = append(keys, core.ClaimOf(pv))
-		} else {
-			terms = append(terms, core.Unmatched(core.VolumeClass(pv)))
+		pv := c.Latest().Object.(*corev1.PersistentVolume)
+		if pv.Spec.ClaimRef != nil {
+			return append(claimsUnder(v, core.Names(c.Subject)), core.ClaimOf(pv))
 		}
-		for _, term := range terms {
-			for pvc := range view.Indexed(v, core.PersistentVolumeClaims, term) {
-				keys = append(keys, pvc.Subject)
-			}
+		return claimsUnder(v, core.Names(c.Subject), core.Unmatched(core.VolumeClass(pv)))
+	}
+	return nil
+}
+
+func claimsUnder(v *view.View, terms ...string) (keys []loop.Key) {
+	for _, term := range terms {
+		for pvc := range view.Indexed(v, core.PersistentVolumeClaims, term) {
+			keys = append(keys, pvc.Subject)
 		}
 	}
 	return keys
@@ -66,7 +73,7 @@ func decideClaim(in loop.Input) (d loop.Decision) {
 	case metav1.HasAnnotation(pvc.Object.ObjectMeta, core.BindCompleted):
 		d.Add(lose(in.View, pvc, obstacle)...)
 	case pvc.Marks.Deleting == 0:
-		d.Add(loop.Note(pvc.Kind, pvc.Object, event.Notice{Reason: "FailedBinding", Message: obstacle}).CausedBy(pvc.Marks.Spec))
+		d.Add(seek(in.View, pvc, obstacle)...)
 	}
 	return d
 }
@@ -86,21 +93,24 @@ func choose(v *view.View, pvc claim) (_ volume, obstacle string) {
 	return pv, ""
 }
 
-// search prefers a volume that is kept for the claim. Of the others it takes the one that leaves the most to later claims:
-// that with the fewest access modes, and then the smallest.
+// search prefers a volume that is kept for the claim. A free one of a class that waits for a pod is the scheduler's to
+// choose, unless the pod came to its node without it.
 func search(v *view.View, pvc claim) (_ volume, obstacle string) {
 	if pvc.Marks.Deleting != 0 || metav1.HasAnnotation(pvc.Object.ObjectMeta, core.BindCompleted) {
 		return volume{}, "it names no volume, and may take none"
 	}
-	for _, term := range []string{core.Names(pvc.Subject), core.Unmatched(core.ClaimClass(pvc.Object))} {
-		fitting := slices.DeleteFunc(slices.Collect(view.Indexed(v, core.PersistentVolumes, term)),
-			func(pv volume) bool { return core.Misfit(pv.Object, pvc.Object) != "" })
-		if len(fitting) > 0 {
-			return slices.MinFunc(fitting, func(a, b volume) int {
-				x, y := &a.Object.Spec, &b.Object.Spec
-				return cmp.Or(len(x.AccessModes)-len(y.AccessModes), x.Capacity.Storage().Cmp(*y.Capacity.Storage()))
-			}), ""
-		}
+	candidates := claims.Kept(v, pvc.Object)
+	if core.TakesClassless(pvc.Object) {
+		candidates = append(candidates, claims.Free(v, pvc.Object, "")...)
+	}
+	if class, ok := claims.ClassOf(v, pvc.Object); !ok || !storage.WaitsForPod(class.Object) {
+		candidates = append(candidates, claims.Free(v, pvc.Object, core.ClaimClass(pvc.Object))...)
+	} else if node, _ := consumer(v, pvc); node != nil && pvc.Object.Annotations[core.SelectedNode] == "" {
+		candidates = append(candidates, slices.DeleteFunc(claims.Free(v, pvc.Object, class.Object.Name),
+			func(pv volume) bool { return !core.Reaches(node, pv.Object) })...)
+	}
+	if len(candidates) > 0 {
+		return candidates[0], ""
 	}
 	return volume{}, fmt.Sprintf("no free PersistentVolume of class %q fits it (see `wake why pvc/%s`)", core.ClaimClass(pvc.Object), pvc.Subject.Name)
 }

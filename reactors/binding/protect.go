@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"wake/projections/view"
 	"wake/reactors/loop"
@@ -14,9 +16,12 @@ import (
 // protectClaim holds a claim's deletion up for as long as a pod on some node names it.
 func protectClaim(v *view.View, pvc claim) []loop.Change {
 	used := false
-	for range view.Indexed(v, core.Pods, core.Uses(pvc.Subject)) {
-		used = true
-		break
+	for pod := range view.Indexed(v, core.Pods, core.Uses(pvc.Subject)) {
+		// A pod that has stopped, and is deleted in the foreground, waits for its own claims to go.
+		stopped := ptr.Deref(pod.Object.DeletionGracePeriodSeconds, 1) == 0
+		if used = !stopped || !metav1.IsControlledBy(pvc.Object, pod.Object); used {
+			break
+		}
 	}
 	return protect(pvc, core.ClaimProtection, used)
 }

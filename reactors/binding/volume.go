@@ -12,7 +12,7 @@ import (
 
 // Volumes makes the reactor that tells when a volume is free, and when its claim is gone. Its keys are volumes.
 func Volumes() loop.Reactor {
-	return loop.Reactor{Name: "volume", Version: 1, Keys: volumeKeys, Decide: decideVolume}
+	return loop.Reactor{Name: "volume", Version: 2, Keys: volumeKeys, Decide: decideVolume}
 }
 
 func volumeKeys(v *view.View, c view.Change) (keys []loop.Key) {
@@ -45,17 +45,33 @@ func decideVolume(in loop.Input) (d loop.Decision) {
 	switch pvc, exists := view.Get(in.View, core.PersistentVolumeClaims, ref.Namespace, ref.Name); {
 	case exists && pvc.Object.UID == ref.UID:
 		if name := pvc.Object.Spec.VolumeName; name != "" && name != pv.Object.Name {
-			d.Add(unbind(pv).CausedBy(max(pv.Marks.Spec, pvc.Marks.Spec)).Because("its claim has taken volume %s instead", name))
+			d.Add(passOver(in, pv, pvc)...)
 		}
 	case phase != corev1.VolumeReleased && phase != corev1.VolumeFailed:
 		cause := pv.Marks.Spec
 		if gone, remembered := in.View.Tombstone(ref.UID); remembered {
 			cause = max(cause, gone.Deleted)
 		}
+		fate := "its data is kept"
+		if reclaimer := core.Reclaimer(pv.Object); reclaimer != "" {
+			fate = reclaimer + " is to delete its data"
+		}
 		d.Add(enter(in, pv.Object, corev1.VolumeReleased).As(event.VolumeReleased).CausedBy(cause).
-			Because("claim %s/%s is gone, and its data is kept", ref.Namespace, ref.Name))
+			Because("claim %s/%s is gone, and %s", ref.Namespace, ref.Name, fate))
 	}
 	return d
+}
+
+// passOver deals with a volume whose claim has taken another. One that was provisioned for it is left to be deleted.
+func passOver(in loop.Input, pv volume, pvc claim) []loop.Change {
+	change := unbind(pv)
+	if core.Reclaimer(pv.Object) != "" && metav1.HasAnnotation(pv.Object.ObjectMeta, core.ProvisionedBy) {
+		if pv.Object.Status.Phase == corev1.VolumeReleased {
+			return nil
+		}
+		change = enter(in, pv.Object, corev1.VolumeReleased).As(event.VolumeReleased)
+	}
+	return []loop.Change{change.CausedBy(max(pv.Marks.Spec, pvc.Marks.Spec)).Because("its claim has taken volume %s instead", pvc.Object.Spec.VolumeName)}
 }
 
 // unbind frees a volume, but leaves it kept for the claim that its author named.

@@ -37,10 +37,11 @@ type Tokens interface {
 
 // Gateway serves every node's agent.
 type Gateway struct {
-	conn   *nats.Conn
-	store  *store.Store
-	feeds  *feeds
-	pulses *pulses
+	conn     *nats.Conn
+	store    *store.Store
+	features feature.Set
+	feeds    *feeds
+	pulses   *pulses
 
 	// life ends with Serve, and every tunnel with it.
 	life context.Context
@@ -50,7 +51,7 @@ type Gateway struct {
 // New makes a gateway on a connection in the nodes' account. A node is lost once it is silent for grace, unless that is 0.
 // Nodes are fed nothing of the features that are off.
 func New(conn *nats.Conn, s *store.Store, grace time.Duration, features feature.Set) *Gateway {
-	g := &Gateway{conn: conn, store: s, pulses: &pulses{grace: grace, heard: map[string]time.Duration{}}}
+	g := &Gateway{conn: conn, store: s, features: features, pulses: &pulses{grace: grace, heard: map[string]time.Duration{}}}
 	g.feeds = newFeeds(g.pulses.beating, fed(features))
 	g.life, g.end = context.WithCancel(context.Background())
 	s.Projection().During(g.life).Observe(g.pulses.observe)
@@ -66,7 +67,7 @@ func (g *Gateway) Serve(ctx context.Context, committer loop.Committer, tokens To
 		return fmt.Errorf("listening for agents: %w", err)
 	}
 	go g.pulses.listen(g.life)
-	w := writer{store: g.store, committer: committer, tokens: tokens}
+	w := writer{store: g.store, features: g.features, committer: committer, tokens: tokens}
 	handlers := map[nodelink.Method]handler{
 		nodelink.Sync:        typed(g.sync),
 		nodelink.Commit:      typed(w.commit),

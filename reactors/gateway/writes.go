@@ -15,14 +15,18 @@ import (
 	"wake/schemas"
 	"wake/schemas/core"
 	"wake/schemas/event"
+	"wake/schemas/feature"
 	"wake/schemas/kind"
 	"wake/schemas/nodelink"
+	"wake/schemas/storage"
 )
 
 // writable is what a node may do, and only to its own.
 var writable = map[*kind.Kind][]loop.Verb{
-	core.Nodes.Kind: {loop.VerbCreate, loop.VerbUpdateStatus, loop.VerbUpdateMetadata, loop.VerbNote},
-	core.Pods.Kind:  {loop.VerbUpdateStatus, loop.VerbDelete, loop.VerbNote},
+	core.Nodes.Kind:             {loop.VerbCreate, loop.VerbUpdateStatus, loop.VerbUpdateMetadata, loop.VerbNote},
+	core.Pods.Kind:              {loop.VerbUpdateStatus, loop.VerbDelete, loop.VerbNote},
+	core.PersistentVolumes.Kind: {loop.VerbUpdateMetadata, loop.VerbNote},
+	storage.CSINodes.Kind:       {loop.VerbCreate, loop.VerbUpdate},
 }
 
 var eventType = regexp.MustCompile(`^[A-Za-z]{0,64}$`)
@@ -30,6 +34,7 @@ var eventType = regexp.MustCompile(`^[A-Za-z]{0,64}$`)
 // writer authorizes and makes an agent's writes.
 type writer struct {
 	store     *store.Store
+	features  feature.Set
 	committer loop.Committer
 	tokens    Tokens
 }
@@ -40,6 +45,9 @@ func (w writer) commit(ctx context.Context, node string, requested []nodelink.Ch
 		change, err := authorize(w.store.View(), node, r)
 		if err != nil {
 			return 0, err
+		}
+		if change.Kind == storage.CSINodes.Kind && !w.features.Has(feature.CSI) {
+			return 0, fmt.Errorf("the cluster runs with --disable %s", feature.CSI)
 		}
 		submission.Changes = append(submission.Changes, change)
 	}
@@ -76,6 +84,10 @@ func authorize(v *view.View, node string, r nodelink.Change) (loop.Change, error
 		pod := *stored.Object
 		pod.ResourceVersion, pod.Status = asked.ResourceVersion, asked.Status
 		c.Object, owner = &pod, pod.Spec.NodeName
+	case *corev1.PersistentVolume:
+		if c.Object, owner, err = erased(v, asked); err != nil {
+			return c, err
+		}
 	}
 	if owner != node {
 		return c, fmt.Errorf("node %s may not change %s, which is not its own", node, c.Subject())

@@ -35,6 +35,8 @@ type cluster struct {
 	terms      map[string]*term
 	wishes     wishes
 	selection  selection
+	supplies   supplies
+	mounts     mounts
 
 	// outcome is reused from pod to pod.
 	outcome outcome
@@ -83,7 +85,8 @@ func newCluster(v *view.View) *cluster {
 	c := &cluster{
 		view: v, byName: map[string]*node{}, doomed: map[*corev1.Pod]bool{}, allowances: map[event.Subject]int32{},
 		topologies: map[string]*topology{}, censuses: map[string]*census{}, terms: map[string]*term{},
-		wishes: wishes{bans: map[*term]tally{}, pulls: map[*term]tally{}},
+		wishes:   wishes{bans: map[*term]tally{}, pulls: map[*term]tally{}},
+		supplies: supplies{settled: map[event.Subject]need{}, taken: map[*corev1.PersistentVolume]bool{}},
 	}
 	for entry := range view.List(v, core.Nodes, "") {
 		n := &node{Node: entry.Object, index: len(c.nodes), version: entry.Version, taints: taintsOf(entry.Object), lowest: math.MaxInt32}

@@ -20,7 +20,7 @@ type objection struct {
 
 // filters make a pod's filters, in the order in which they are asked. Each gives nil if the pod has no need of it.
 var filters = []func(*cluster, *pod) filter{
-	filterCordon, filterTaints, filterNodeAffinity, filterPorts, filterResources, filterVolumes,
+	filterCordon, filterTaints, filterNodeAffinity, filterPorts, filterResources, filterVolumes, filterSupply, filterVolumeCount,
 	filterSpread, filterPodAffinity, filterPodAntiAffinity, filterUnwanted,
 }
 
@@ -91,13 +91,8 @@ func objecting(fits func(*node) bool, objections ...objection) filter {
 	}
 }
 
-// missingClaim names a claim that would have to be made for the pod, which Wake does not do.
+// missingClaim names a resource claim that would have to be made for the pod, which Wake does not do.
 func missingClaim(p *pod) string {
-	for i := range p.Spec.Volumes {
-		if v := &p.Spec.Volumes[i]; v.Ephemeral != nil {
-			return fmt.Sprintf("persistentvolumeclaim %q not found: this cluster makes no claims for ephemeral volumes", p.Name+"-"+v.Name)
-		}
-	}
 	if claims := p.Spec.ResourceClaims; len(claims) > 0 {
 		return fmt.Sprintf("resource claim %q not found: this cluster does not allocate devices", claims[0].Name)
 	}

@@ -9,6 +9,7 @@ import (
 
 // A pod for which others are being preempted is nominated to their node. Until it is bound, the room is held for it
 // against every pod of its own priority or lower, or the victims' replacements would take it back.
+// So it is for a pod that waits for its volumes.
 
 // nominees lists the waiting pods that have a node's promise, the highest priority first.
 func (c *cluster) nominees(queue []podEntry) (all []seat) {
@@ -41,6 +42,9 @@ func (c *cluster) hold(s seat) {
 // settle picks among the nodes that fit, and says why. A nominee goes where room was made for it, if it can.
 func (c *cluster) settle(p *pod, o *outcome, random *rand.Rand) (*node, string) {
 	if n, ok := c.byName[p.Status.NominatedNodeName]; ok && slices.Contains(o.fit, n) {
+		if awaitedSince(p.Pod) != nil {
+			return n, "its volumes are ready for " + n.Name
+		}
 		return n, "pods of lower priority have left " + n.Name + " to it"
 	}
 	best := c.choose(p, o.fit, random)

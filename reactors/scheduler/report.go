@@ -68,15 +68,22 @@ func (f failure) report(now time.Time) (loop.Change, bool) {
 		if have.Reason == want.Reason && have.Message == want.Message && f.Object.Status.NominatedNodeName == nominated {
 			return loop.Change{}, false
 		}
-		want.LastTransitionTime = have.LastTransitionTime
 	}
-	pod := f.Object.DeepCopy()
+	warning := event.Notice{Warning: true, Reason: "FailedScheduling", Message: f.message}
+	return tell(f.podEntry, want, nominated).As(eventType).Because("%s", f.message).Noticing(warning), true
+}
+
+// tell sets a waiting pod's condition, and the node to which it is nominated.
+func tell(entry podEntry, want corev1.PodCondition, nominated string) loop.Change {
+	pod := entry.Object.DeepCopy()
 	pod.Status.NominatedNodeName = nominated
 	if have := core.PodCondition(&pod.Status, corev1.PodScheduled); have != nil {
+		if have.Status == want.Status {
+			want.LastTransitionTime = have.LastTransitionTime
+		}
 		*have = want
 	} else {
 		pod.Status.Conditions = append(pod.Status.Conditions, want)
 	}
-	warning := event.Notice{Warning: true, Reason: "FailedScheduling", Message: f.message}
-	return loop.UpdateStatus(core.Pods, pod).As(eventType).CausedBy(f.Marks.Created).Because("%s", f.message).Noticing(warning), true
+	return loop.UpdateStatus(core.Pods, pod).CausedBy(entry.Marks.Created)
 }

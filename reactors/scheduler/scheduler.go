@@ -3,7 +3,7 @@
 // It has one key, and one decision takes every waiting pod in turn: filters say which nodes fit, and why the others
 // do not; scores rank those that fit; the pod is then counted on the best, so that the next pod sees it there.
 // A pod that fits nowhere may preempt pods of lower priority. It is told why it waits, and is tried again when
-// something changes that could let it in.
+// something changes that could let it in. One whose volumes have yet to be made is bound once they are.
 package scheduler
 
 import (
@@ -23,7 +23,7 @@ type podEntry = view.Entry[*corev1.Pod]
 
 // New makes the reactor.
 func New() loop.Reactor {
-	return loop.Reactor{Name: "scheduler", Version: 2, Keys: keys, Independent: true, Decide: decide}
+	return loop.Reactor{Name: "scheduler", Version: 3, Keys: keys, Independent: true, Decide: decide}
 }
 
 func decide(in loop.Input) (d loop.Decision) {
@@ -34,9 +34,11 @@ func decide(in loop.Input) (d loop.Decision) {
 	c, lots := newCluster(in.View), lotsFor(in)
 	c.promised = c.nominees(queue)
 	var unplaced []failure
-	var dismissals []loop.Change
+	var dismissals, preparations []loop.Change
 	var doubtful []loop.Change // a refusal drops all that follows it, so what was refused before goes last
-	room := func() int { return loop.MaxChanges - len(d.Changes) - len(dismissals) - len(doubtful) }
+	room := func() int {
+		return loop.MaxChanges - len(d.Changes) - len(dismissals) - len(preparations) - len(doubtful)
+	}
 	for _, entry := range queue {
 		if room() <= 0 {
 			break
@@ -55,15 +57,24 @@ func decide(in loop.Input) (d loop.Decision) {
 			}
 			continue
 		}
+		if resume := c.turnedDown(p, outcome); in.Now.Before(resume) {
+			d.WakeBy(resume)
+			continue
+		}
 		best, reason := c.settle(p, outcome, lots(entry))
-		if change := bind(entry, best.Name, reason); lastRefusedBind(entry) == 0 {
-			d.Add(change)
-		} else {
-			doubtful = append(doubtful, change)
+		switch {
+		case c.lacksVolumes(p) && c.selectionRefused(p):
+			doubtful = append(doubtful, c.await(entry, p, best, reason, in.Now)...)
+		case c.lacksVolumes(p):
+			preparations = append(preparations, c.await(entry, p, best, reason, in.Now)...)
+		case lastRefusedBind(entry) == 0:
+			d.Add(bind(entry, best.Name, reason))
+		default:
+			doubtful = append(doubtful, bind(entry, best.Name, reason))
 		}
 		c.place(p, best)
 	}
-	d.Changes = slices.Concat(d.Changes, reports(c, unplaced, room(), in.Now), dismissals, doubtful)
+	d.Changes = slices.Concat(d.Changes, reports(c, unplaced, room(), in.Now), dismissals, preparations, doubtful)
 	d.Changes = d.Changes[:min(len(d.Changes), loop.MaxChanges)] // the next decision ends the rest of a pod's victims
 	d.Guards = c.guards()
 	return d

@@ -137,8 +137,9 @@ func warnVolume(pv *corev1.PersistentVolume) []string {
 	f, spec := check.Object().Child("spec"), &pv.Spec
 	podspec.WarnPersistentSource(f, &spec.PersistentVolumeSource)
 	f.Child("volumeMode").Ignored(isBlock(spec.VolumeMode), noDevice)
-	f.Child("mountOptions").Ignored(len(spec.MountOptions) > 0, "the directory is mounted as the host has it")
-	f.Child("persistentVolumeReclaimPolicy").Ignored(spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimRetain,
+	f.Child("mountOptions").Ignored(len(spec.MountOptions) > 0 && spec.CSI == nil, "the directory is mounted as the host has it")
+	policy := spec.PersistentVolumeReclaimPolicy
+	f.Child("persistentVolumeReclaimPolicy").Ignored(policy != corev1.PersistentVolumeReclaimRetain && Reclaimer(pv) == "",
 		"once its claim is gone, the volume stays Released and keeps its data")
 	return f.Warnings()
 }

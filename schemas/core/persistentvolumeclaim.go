@@ -136,8 +136,9 @@ const noDevice = "no pod can use a volume as a block device"
 // WarnClaim notes what the spec of a claim, or of a template for one, asks for and will not get.
 func WarnClaim(f check.Field, spec *corev1.PersistentVolumeClaimSpec) {
 	f.Child("volumeMode").Ignored(isBlock(spec.VolumeMode), noDevice)
-	f.Child("dataSource").Ignored(spec.DataSource != nil || spec.DataSourceRef != nil, "no data is copied into the volume")
-	f.Child("volumeAttributesClassName").Ignored(ptr.Deref(spec.VolumeAttributesClassName, "") != "", "it is matched with a volume's, and no more")
+	if spec.DataSource != nil || spec.DataSourceRef != nil {
+		f.Child("dataSource").Warn("Wake copies no data itself, so the claim's class needs a CSI driver that does")
+	}
 }
 
 func claimCells(pvc *corev1.PersistentVolumeClaim, now time.Time) []any {

@@ -70,6 +70,8 @@ func (s *sources) volume(v *corev1.Volume) {
 		s.configMap(v.ConfigMap.Name, v.ConfigMap.Optional)
 	case v.Secret != nil:
 		s.secret(v.Secret.SecretName, v.Secret.Optional)
+	case v.CSI != nil && v.CSI.NodePublishSecretRef != nil:
+		s.secret(v.CSI.NodePublishSecretRef.Name, nil)
 	case v.Projected != nil:
 		for _, p := range v.Projected.Sources {
 			if p.ConfigMap != nil {

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/utils/ptr"
 
 	"wake/schemas/event"
@@ -39,28 +40,100 @@ func Unmatched(class string) string { return "unmatched " + class }
 // Names is the index term of the volumes that name a claim, or of the claims that name a volume.
 func Names(other event.Subject) string { return "names " + other.String() }
 
+// Tuned is the index term of the volumes and claims that name a VolumeAttributesClass.
+func Tuned(class string) string { return "tuned " + class }
+
+// Classless is the index term of the claims that name no volume, and leave their class to the cluster.
+const Classless = "classless"
+
 func volumeIndexes(pv *corev1.PersistentVolume) []string {
+	terms := []string{Unmatched(VolumeClass(pv))}
 	if pv.Spec.ClaimRef != nil {
-		return []string{Names(ClaimOf(pv))}
+		terms[0] = Names(ClaimOf(pv))
 	}
-	return []string{Unmatched(VolumeClass(pv))}
+	if source := pv.Spec.CSI; source != nil {
+		terms = append(terms, DrivenBy(source.Driver))
+	}
+	for _, secret := range VolumeSecrets(pv) {
+		terms = append(terms, Uses(secret))
+	}
+	if node := LocalNode(pv); node != "" && Condemned(pv) {
+		terms = append(terms, ErasedOn(node))
+	}
+	if class := pv.Spec.VolumeAttributesClassName; class != nil {
+		terms = append(terms, Tuned(*class))
+	}
+	return terms
 }
 
-func claimIndexes(pvc *corev1.PersistentVolumeClaim) []string {
+func claimIndexes(pvc *corev1.PersistentVolumeClaim) (terms []string) {
+	if class := pvc.Spec.VolumeAttributesClassName; class != nil {
+		terms = append(terms, Tuned(*class))
+	}
 	if name := pvc.Spec.VolumeName; name != "" {
-		return []string{Names(event.Subject{Resource: "persistentvolumes", Name: name})}
+		return append(terms, Names(event.Subject{Resource: "persistentvolumes", Name: name}))
 	}
-	return []string{Unmatched(ClaimClass(pvc))}
+	if LeavesClassOpen(pvc) {
+		terms = append(terms, Classless)
+	}
+	if TakesClassless(pvc) {
+		terms = append(terms, Unmatched(""))
+	}
+	return append(terms, Unmatched(ClaimClass(pvc)))
 }
 
-// PodClaims lists the PersistentVolumeClaims that a pod names.
+// PodClaims lists the PersistentVolumeClaims that a pod names, or that are made for it.
 func PodClaims(pod *corev1.Pod) (claims []event.Subject) {
 	for i := range pod.Spec.Volumes {
-		if source := pod.Spec.Volumes[i].PersistentVolumeClaim; source != nil {
-			claims = append(claims, PersistentVolumeClaims.Subject(pod.Namespace, source.ClaimName))
+		if volume := &pod.Spec.Volumes[i]; Claimed(volume) {
+			claims = append(claims, PersistentVolumeClaims.Subject(pod.Namespace, ClaimName(pod, volume)))
 		}
 	}
 	return claims
+}
+
+// Claimed reports whether a claim is behind a pod's volume.
+func Claimed(volume *corev1.Volume) bool {
+	return volume.PersistentVolumeClaim != nil || volume.Ephemeral != nil
+}
+
+// ClaimName is that of the claim behind a volume which is Claimed.
+func ClaimName(pod *corev1.Pod, volume *corev1.Volume) string {
+	if volume.PersistentVolumeClaim != nil {
+		return volume.PersistentVolumeClaim.ClaimName
+	}
+	return pod.Name + "-" + volume.Name
+}
+
+// DrivenBy is the index term of a CSI driver's volumes.
+func DrivenBy(driver string) string { return "driven by " + driver }
+
+// VolumeSecrets lists the Secrets that a node passes to a volume's driver. They may be in any namespace.
+func VolumeSecrets(pv *corev1.PersistentVolume) (secrets []event.Subject) {
+	if source := pv.Spec.CSI; source != nil {
+		for _, ref := range []*corev1.SecretReference{source.NodeStageSecretRef, source.NodePublishSecretRef} {
+			if ref != nil {
+				secrets = append(secrets, event.Subject{Resource: "secrets", Namespace: ref.Namespace, Name: ref.Name})
+			}
+		}
+	}
+	return secrets
+}
+
+// Reaches reports whether a volume's node affinity allows a node. A term that cannot be read allows none.
+func Reaches(node *corev1.Node, pv *corev1.PersistentVolume) bool { return Reach(pv)(node) }
+
+// Reach is Reaches for many nodes.
+func Reach(pv *corev1.PersistentVolume) func(*corev1.Node) bool {
+	affinity := pv.Spec.NodeAffinity
+	if affinity == nil || affinity.Required == nil {
+		return func(*corev1.Node) bool { return true }
+	}
+	selector := nodeaffinity.NewLazyErrorNodeSelector(affinity.Required)
+	return func(node *corev1.Node) bool {
+		matches, err := selector.Match(node)
+		return matches && err == nil
+	}
 }
 
 // ClaimOf names the claim in a volume's claimRef, which must be set.
@@ -116,7 +189,7 @@ func Misfit(pv *corev1.PersistentVolume, pvc *corev1.PersistentVolumeClaim) stri
 		return "belongs to another claim"
 	case pv.DeletionTimestamp != nil:
 		return "is being deleted"
-	case !kept && VolumeClass(pv) != ClaimClass(pvc):
+	case !kept && VolumeClass(pv) != ClaimClass(pvc) && (VolumeClass(pv) != "" || !TakesClassless(pvc)):
 		return fmt.Sprintf("is of class %q, not %q", VolumeClass(pv), ClaimClass(pvc))
 	case size.Cmp(*wanted) < 0:
 		return fmt.Sprintf("has %s, less than %s", size, wanted)

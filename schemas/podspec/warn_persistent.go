@@ -9,6 +9,6 @@ import (
 // WarnPersistentSource notes a PersistentVolume that no node can mount.
 func WarnPersistentSource(spec check.Field, s *corev1.PersistentVolumeSource) {
 	for _, name := range setFields(s) {
-		spec.Child(name).Ignored(s.HostPath == nil && s.Local == nil, "the volume binds, but a pod that mounts it will not start")
+		spec.Child(name).Ignored(s.HostPath == nil && s.Local == nil && s.CSI == nil, "the volume binds, but a pod that mounts it will not start")
 	}
 }

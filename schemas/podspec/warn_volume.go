@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"wake/schemas/check"
 )
@@ -15,7 +16,11 @@ const (
 
 func warnVolume(f check.Field, v *corev1.VolumeSource) {
 	switch {
-	case v.HostPath != nil, v.PersistentVolumeClaim != nil:
+	case v.HostPath != nil, v.PersistentVolumeClaim != nil, v.CSI != nil:
+	case v.Ephemeral != nil:
+		template := v.Ephemeral.VolumeClaimTemplate
+		block := template != nil && ptr.Deref(template.Spec.VolumeMode, "") == corev1.PersistentVolumeBlock
+		f.Child("ephemeral", "volumeClaimTemplate", "spec", "volumeMode").Ignored(block, noVolume)
 	case v.EmptyDir != nil:
 		warnEmptyDir(f.Child("emptyDir"), v.EmptyDir)
 	case v.ConfigMap != nil:

@@ -38,7 +38,8 @@ func Report(in Input, s *State) ([]loop.Change, time.Time) {
 			changes = append(changes, change.Noticing(r.notices(&next)...))
 		}
 	}
-	if next.DeletionTimestamp != nil && core.PodFinished(&next) && s.stopped(&next) && ptr.Deref(next.DeletionGracePeriodSeconds, 1) != 0 {
+	// A pod that is gone frees its claims, whose volumes may then be deleted.
+	if next.DeletionTimestamp != nil && core.PodFinished(&next) && s.stopped(&next) && !in.Mounted && ptr.Deref(next.DeletionGracePeriodSeconds, 1) != 0 {
 		changes = append(changes, loop.Delete(core.Pods.Kind, in.Pod.Object).Immediately().
 			CausedBy(in.Pod.Marks.Deleting).Because("its containers have stopped"))
 	}

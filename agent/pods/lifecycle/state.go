@@ -25,6 +25,8 @@ type Input struct {
 	HostIP string
 	// Imports counts the image archives that the node has loaded.
 	Imports int
+	// Mounted says that a CSI driver has yet to unmount a volume of the pod.
+	Mounted bool
 	Now     time.Time
 }
 
