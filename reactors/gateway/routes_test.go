@@ -34,6 +34,6 @@ func TestEveryNodeIsSentOnlyTheCertificatesOfServedIngresses(t *testing.T) {
 	c.do(certificate("late"))
 	sees(t, l, classOurs, ours, theirs, "secrets/a/late", "secrets/a/served")
 	sees(t, c.connect("n2"), classOurs, ours, theirs, "secrets/a/late", "secrets/a/served")
-	c.do(loop.Delete(networking.IngressClasses.Kind, class))
+	c.do(loop.Delete(networking.IngressClasses.Kind, c.View().Lookup(networking.IngressClasses.SubjectOf(class)).Object))
 	sees(t, l, ours, theirs)
 }
