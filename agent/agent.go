@@ -19,6 +19,7 @@ import (
 	"wake/agent/containers"
 	"wake/agent/dns"
 	"wake/agent/images"
+	"wake/agent/isolation"
 	"wake/agent/link"
 	"wake/agent/logs"
 	"wake/agent/node"
@@ -153,7 +154,12 @@ func (a *agent) serve(ctx context.Context, parts *errgroup.Group) error {
 	if err := a.serveStorage(ctx, parts); err != nil {
 		return err
 	}
-	supervisor := a.servePods(ctx, parts, registrar, self, network)
+	enforcer, err := isolation.New(a.link, network, isolation.Config{Node: a.NodeName, PodCIDR: a.PodCIDR, ServiceCIDR: a.ServiceCIDR, RunDir: a.runDir()})
+	if err != nil {
+		return err
+	}
+	parts.Go(func() error { enforcer.Run(ctx); return nil })
+	supervisor := a.servePods(ctx, parts, registrar, self, enforcer)
 	registrar.NetworkReady(func(ctx context.Context, nodeCIDR netip.Prefix) error {
 		defer supervisor.EvictOutside(nodeCIDR)
 		return network.Move(ctx, nodeCIDR)
@@ -161,7 +167,7 @@ func (a *agent) serve(ctx context.Context, parts *errgroup.Group) error {
 	return nil
 }
 
-func (a *agent) servePods(ctx context.Context, parts *errgroup.Group, registrar *node.Registrar, self *corev1.Node, network *podnet.Network) *pods.Supervisor {
+func (a *agent) servePods(ctx context.Context, parts *errgroup.Group, registrar *node.Registrar, self *corev1.Node, network pods.Network) *pods.Supervisor {
 	clusterDNS := core.DNSServiceIP(a.ServiceCIDR)
 	store := images.New(a.runtime.Client(), images.Config{Mirrors: a.Mirrors, Snapshotter: a.runtime.Snapshotter(), Root: a.Dir})
 	supervisor := pods.New(pods.Config{

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"wake/agent/containers"
+	"wake/agent/isolation"
 	"wake/agent/peers"
 	"wake/agent/podnet"
 	"wake/agent/routing"
@@ -27,7 +28,7 @@ func Clean(ctx context.Context, config Config) error {
 	if err := removeContainers(ctx, config); err != nil {
 		return err
 	}
-	if err := errors.Join(podnet.Clean(ctx, config.Dir), config.podFolders().Clean()); err != nil {
+	if err := errors.Join(podnet.Clean(ctx, config.Dir), isolation.Clean(ctx, config.runDir()), config.podFolders().Clean()); err != nil {
 		return err
 	}
 	if err := os.RemoveAll(config.runDir()); err != nil {

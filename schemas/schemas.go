@@ -26,7 +26,7 @@ var Builtin = kind.NewCatalog(
 	core.ResourceQuotas.Kind, core.LimitRanges.Kind, policy.PodDisruptionBudgets.Kind, scheduling.PriorityClasses.Kind,
 	batch.Jobs.Kind, batch.CronJobs.Kind,
 	discovery.EndpointSlices.Kind, core.Endpoints.Kind,
-	networking.Ingresses.Kind, networking.IngressClasses.Kind,
+	networking.Ingresses.Kind, networking.IngressClasses.Kind, networking.NetworkPolicies.Kind, networking.NetworkPolicies.Kind,
 	coordination.Leases.Kind,
 	admissionregistration.MutatingWebhookConfigurations.Kind, admissionregistration.ValidatingWebhookConfigurations.Kind,
 	admissionregistration.ValidatingAdmissionPolicies.Kind, admissionregistration.ValidatingAdmissionPolicyBindings.Kind,

@@ -83,7 +83,7 @@ func decode(encoded nodelink.Entry) (entry *view.Any, err error) {
 		return nil, err
 	}
 	resource := entry.Subject.Resource
-	if entry.Kind = cmp.Or(schemas.Builtin.ByResource(resource), gatewayapi.Kinds.ByResource(resource)); entry.Kind == nil {
+	if entry.Kind = cmp.Or(schemas.Builtin.ByResource(resource), gatewayapi.Kinds.ByResource(resource), nodelink.Kinds.ByResource(resource)); entry.Kind == nil {
 		return nil, fmt.Errorf("the server sent %s, of a kind that this agent does not know", entry.Subject)
 	}
 	entry.Object, err = entry.Kind.Decode(encoded.Object)

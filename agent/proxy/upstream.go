@@ -1,15 +1,18 @@
 package proxy
 
 import (
+	"errors"
 	"net"
 	"net/http"
 	"net/netip"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 	"weak"
 
+	"wake/agent/netfilter"
 	"wake/projections/routes"
 	"wake/projections/view"
 )
@@ -32,7 +35,7 @@ func newUpstream() *upstream {
 	transport := func(protocols *http.Protocols) *http.Transport {
 		return &http.Transport{
 			Protocols: protocols, DisableCompression: true,
-			DialContext:  (&net.Dialer{Timeout: dialTimeout, Control: giveUpAfter(silenceTimeout)}).DialContext,
+			DialContext:  (&net.Dialer{Timeout: dialTimeout, Control: prepareCall}).DialContext,
 			MaxIdleConns: 4096, MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Minute,
 			ExpectContinueTimeout: time.Second, MaxResponseHeaderBytes: 1 << 20,
 		}
@@ -40,6 +43,11 @@ func newUpstream() *upstream {
 	var h2c http.Protocols
 	h2c.SetUnencryptedHTTP2(true)
 	return &upstream{http1: transport(nil), h2c: transport(&h2c), buffers: sync.Pool{New: func() any { return new([bufferBytes]byte) }}}
+}
+
+// prepareCall sets up the socket of a connection to a back end.
+func prepareCall(network, address string, c syscall.RawConn) error {
+	return errors.Join(giveUpAfter(silenceTimeout)(network, address, c), netfilter.MarkAsProxy(network, address, c))
 }
 
 func (u *upstream) closeIdle() {

@@ -24,6 +24,7 @@ import (
 	"wake/reactors/bootstrap"
 	"wake/reactors/edge"
 	"wake/schemas"
+	"wake/schemas/core"
 )
 
 // serve answers the API from a store, and does a leader's duties whenever they fall to this server.
@@ -68,6 +69,7 @@ func (s *server) newAPI(ctx context.Context, st *store.Store) (_ *apiserver.Serv
 	}
 	past := &history.Service{
 		Store: st, Projection: st.Projection(), Catalog: st.Projection().Catalog(), Authorizer: api.Authorizer(), Reactors: s.reactors(nil), DialNode: s.dialNode,
+		Features: s.features, ClusterDNS: core.DNSServiceIP(s.node.ServiceCIDR),
 	}
 	writes := &deputy.Service{Store: st, API: api, Catalog: st.Projection().Catalog(), Reactors: s.reactors(nil)}
 	people := &credentials.Service{Store: st, Authorizer: api.Authorizer(), CA: s.keys.CAPEM, Certify: s.keys.CertifyUser}

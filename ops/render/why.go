@@ -13,8 +13,12 @@ import (
 	"wake/schemas/report"
 )
 
-// Why leads with the answer, and goes on to the chain of causes, the restarts, and each finding with its next step.
+// Why leads with the answer, and goes on to a request's path, the chain of causes, the restarts, and each finding with its next step.
 func Why(page *terminal.Page, w *report.Why, now time.Time) {
+	if w.At != nil {
+		now = w.At.Time.Time
+		page.Line(terminal.Dim.Text("As of event %d, at %s:", w.At.Seq, page.Time(now)))
+	}
 	t := telling{page, w.Subject, now}
 	end, root := w.Chain[len(w.Chain)-1], w.Chain[0]
 	turn := report.Milestone{Turn: w.Turn, ID: end.ID, Root: root}
@@ -44,6 +48,7 @@ func Why(page *terminal.Page, w *report.Why, now time.Time) {
 	if w.Trimmed != 0 {
 		page.Line(terminal.Yellow.Text("The log has been trimmed up to event %d; what befell it until then is in the archives.", w.Trimmed))
 	}
+	t.path(w.Path)
 	t.chain(w.Chain)
 	t.restarts(w.Restarts, w.RestartCount, w.Trimmed != 0)
 	for _, f := range w.Findings {

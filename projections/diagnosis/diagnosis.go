@@ -8,6 +8,7 @@ package diagnosis
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,12 +17,15 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"wake/projections/view"
 	"wake/schemas/apiextensions"
 	"wake/schemas/event"
+	"wake/schemas/feature"
 	"wake/schemas/kind"
 	"wake/schemas/report"
 )
@@ -38,19 +42,39 @@ type Input struct {
 	// Differs, if set, tells whether a source's keys have other values than just after an event. No keys means all.
 	// Without it, any later change to the source's data is taken to touch them.
 	Differs func(source event.Subject, keys []string, since event.Seq) bool
+	Setting
+}
+
+// Setting is what the path of a request depends on besides the view.
+type Setting struct {
+	// Unseal, if set, gives a Secret with its data, or nil. Without it, certificates are not looked into.
+	Unseal func(*view.Facts) *corev1.Secret
+	// Features are those that are on, and ClusterDNS is the address that pods ask.
+	Features   feature.Set
+	ClusterDNS netip.Addr
+	// From, if set, is the pod whose requests are in question. The asker may read it.
+	From event.Subject
 }
 
 // Of gives what is wrong with an object, the gravest first. One that is well, or is not in the view, has no findings.
 func Of(in Input, subject event.Subject) []report.Finding {
-	w := &walk{Input: in, seen: map[event.Subject]bool{}}
+	findings, _ := Trace(in, subject)
+	return findings
+}
+
+// Trace is Of, and also gives the path that a request takes from the object, if it is of a kind that takes requests.
+func Trace(in Input, subject event.Subject) (findings []report.Finding, path []report.Hop) {
+	w := &walk{Input: in, seen: map[event.Subject]bool{}, followed: map[*corev1.ServicePort]bool{}}
 	if entry := in.View.Lookup(subject); entry != nil {
 		w.visit(entry)
 	}
-	order := []report.Severity{report.SeverityStuck, report.SeverityWarning, report.SeverityWaiting, report.SeverityHint}
 	slices.SortStableFunc(w.findings, func(a, b report.Finding) int {
-		return cmp.Compare(slices.Index(order, a.Severity), slices.Index(order, b.Severity))
+		return cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity))
 	})
-	return w.findings[:min(len(w.findings), MaxFindings)]
+	if takesRequests(subject) {
+		path = w.path()
+	}
+	return w.findings[:min(len(w.findings), MaxFindings)], path
 }
 
 // walk is one diagnosis under way.
@@ -58,6 +82,14 @@ type walk struct {
 	Input
 	seen     map[event.Subject]bool
 	findings []report.Finding
+
+	trail
+	// lenient says that a request can do without what is being examined.
+	lenient bool
+	// proxied says that the request comes by Wake's proxy, and port is the one port of a Service to which a rule sent it.
+	proxied  bool
+	port     *corev1.ServicePort
+	followed map[*corev1.ServicePort]bool
 }
 
 func (w *walk) examine(entry *view.Any) {
@@ -84,6 +116,14 @@ func (w *walk) examine(entry *view.Any) {
 		w.pod(pod{Object: obj, Facts: entry.Facts})
 	case *corev1.Service:
 		w.service(service{Object: obj, Facts: entry.Facts})
+	case *networkingv1.Ingress:
+		w.ingress(ingress{Object: obj, Facts: entry.Facts})
+	case *gatewayv1.Gateway:
+		w.gateway(gateway{Object: obj, Facts: entry.Facts})
+	case *gatewayv1.HTTPRoute:
+		w.httpRoute(httpRoute{Object: obj, Facts: entry.Facts})
+	case *networkingv1.NetworkPolicy:
+		w.networkPolicy(view.Entry[*networkingv1.NetworkPolicy]{Object: obj, Facts: entry.Facts})
 	case *apiextensions.Definition:
 		w.definition(view.Entry[*apiextensions.Definition]{Object: obj, Facts: entry.Facts})
 	case *unstructured.Unstructured:
@@ -123,6 +163,10 @@ func (w *walk) admits(s event.Subject) bool {
 
 // add keeps a finding, or counts it with one that says the same.
 func (w *walk) add(f report.Finding) {
+	if w.lenient && f.Severity == report.SeverityStuck {
+		f.Severity = report.SeverityWarning
+	}
+	w.mark(f)
 	// Each severity keeps its own MaxFindings, so that many small troubles cannot crowd out a grave one.
 	peers := 0
 	for i := range w.findings {

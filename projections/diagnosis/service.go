@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -15,6 +16,7 @@ import (
 	"wake/schemas/apps"
 	"wake/schemas/core"
 	"wake/schemas/discovery"
+	"wake/schemas/gatewayapi"
 	"wake/schemas/kind"
 	"wake/schemas/report"
 )
@@ -22,30 +24,48 @@ import (
 type service = view.Entry[*corev1.Service]
 
 func (w *walk) service(s service) {
-	spec, namespace := &s.Object.Spec, s.Subject.Namespace
-	w.balancer(s)
-	switch {
-	case spec.Type == corev1.ServiceTypeExternalName:
-		return
-	case len(spec.Selector) == 0:
-		w.unselective(s)
-		return
-	case !w.admits(core.Pods.Subject(namespace, "")): // which pods match is for those who may list them
-		return
+	spec, ports := &s.Object.Spec, s.Object.Spec.Ports
+	if w.port != nil {
+		ports = []corev1.ServicePort{*w.port}
 	}
-	selector := labels.SelectorFromValidatedSet(spec.Selector)
-	pods := slices.DeleteFunc(slices.SortedFunc(view.Select(w.View, core.Pods, namespace, selector), byAge),
+	w.hop(s.Subject, describeService(spec, ports), func() {
+		w.harmless(w.port != nil, func() { w.balancer(s) }) // a route leads straight to the endpoints
+		switch owner := metav1.GetControllerOfNoCopy(s.Object); {
+		case spec.Type == corev1.ServiceTypeExternalName:
+		case len(spec.Selector) == 0 && owner != nil && owner.Kind == gatewayapi.Gateways.GVK.Kind:
+			w.follow(gatewayapi.Gateways.Subject(s.Subject.Namespace, owner.Name))
+		case len(spec.Selector) == 0:
+			w.unselective(s)
+		case w.admits(core.Pods.Subject(s.Subject.Namespace, "")): // which pods match is for those who may list them
+			w.endpoints(s, ports)
+		}
+	})
+}
+
+// endpoints goes on to a Service's pods. While any of them serves, the others' troubles do not stop a request.
+func (w *walk) endpoints(s service, ports []corev1.ServicePort) {
+	selector := labels.SelectorFromValidatedSet(s.Object.Spec.Selector)
+	pods := slices.DeleteFunc(slices.SortedFunc(view.Select(w.View, core.Pods, s.Subject.Namespace, selector), byAge),
 		func(p pod) bool { return core.PodFinished(p.Object) })
 	if len(pods) == 0 {
-		w.unmatched(s, selector)
+		w.part("no endpoint", func() { w.unmatched(s, selector) })
 		return
 	}
-	for i := range spec.Ports {
-		w.targetPort(s, &spec.Ports[i], pods)
+	for i := range ports {
+		w.targetPort(s, &ports[i], pods)
 	}
-	for _, p := range pods {
-		w.visit(untyped(p))
+	serving := slices.DeleteFunc(slices.Clone(pods), func(p pod) bool { return !core.PodReady(p.Object) })
+	w.part(fmt.Sprintf("%d of its %d pods are ready", len(serving), len(pods)), func() {
+		w.harmless(len(serving) > 0, func() {
+			for _, p := range pods {
+				w.visit(untyped(p))
+			}
+		})
+	})
+	if len(serving) > 0 {
+		pods = serving
 	}
+	w.policies(s, ports, pods)
 }
 
 // unselective reports a Service whose endpoints are left to someone who has not given it any.
@@ -141,4 +161,14 @@ func describePorts(ports []corev1.ContainerPort) string {
 		words = append(words, word)
 	}
 	return strings.Join(words, ", ")
+}
+
+func describeService(spec *corev1.ServiceSpec, ports []corev1.ServicePort) string {
+	switch {
+	case spec.Type == corev1.ServiceTypeExternalName:
+		return "a name for " + spec.ExternalName
+	case spec.ClusterIP == "" || spec.ClusterIP == corev1.ClusterIPNone:
+		return "headless, with " + describeServicePorts(ports)
+	}
+	return "at " + spec.ClusterIP + ", with " + describeServicePorts(ports)
 }

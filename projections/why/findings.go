@@ -10,18 +10,20 @@ import (
 )
 
 // findings is the diagnosis, with what only the log can add to it.
-func (in *inquiry) findings(last *version) ([]report.Finding, error) {
+func (in *inquiry) findings(last *version) (findings []report.Finding, path []report.Hop, err error) {
 	if last.Data.Op == event.Delete {
-		return in.postMortem(last.ID)
+		findings, err = in.postMortem(last.ID)
+		return findings, nil, err
 	}
 	past := &configurations{inquiry: in, read: map[moment]map[string]string{}}
-	findings := diagnosis.Of(diagnosis.Input{View: in.view, Now: in.Now, MayRead: in.MayRead, Differs: past.differs}, in.Subject)
+	input := diagnosis.Input{View: in.view, Now: in.Now, MayRead: in.MayRead, Differs: past.differs, Setting: in.Setting}
+	findings, path = diagnosis.Trace(input, in.Subject)
 	for i := range findings {
 		if err := in.blame(&findings[i]); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return findings, past.err
+	return findings, path, past.err
 }
 
 func (in *inquiry) postMortem(deletion event.Seq) ([]report.Finding, error) {

@@ -5,6 +5,7 @@
 package why
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"wake/projections"
+	"wake/projections/diagnosis"
 	"wake/projections/view"
 	"wake/schemas/core"
 	"wake/schemas/event"
@@ -35,6 +37,10 @@ type Question struct {
 	Now      time.Time
 	// MayRead says which other objects may be shown.
 	MayRead func(event.Subject) bool
+	// Past is the view just then, if Now is not the present.
+	Past *view.View
+	// Setting is what else the diagnosis goes by.
+	Setting diagnosis.Setting
 }
 
 // inquiry is a question being answered, as of one view.
@@ -48,7 +54,7 @@ type inquiry struct {
 
 // Answer explains the latest object to have had a name. If none ever has, its error is NotFound.
 func Answer(log *projections.Projection, q Question) (*report.Why, error) {
-	in := &inquiry{Question: q, log: log, view: log.View()}
+	in := &inquiry{Question: q, log: log, view: cmp.Or(q.Past, log.View())}
 	last, err := in.versionAt(q.Subject, in.view.Seq())
 	if err != nil {
 		return nil, err
@@ -88,7 +94,7 @@ func Answer(log *projections.Projection, q Question) (*report.Why, error) {
 	if answer.Mutations, err = in.mutations(made); err != nil {
 		return nil, err
 	}
-	answer.Findings, err = in.findings(last)
+	answer.Findings, answer.Path, err = in.findings(last)
 	return answer, err
 }
 

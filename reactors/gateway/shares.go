@@ -8,14 +8,16 @@ import (
 	"wake/schemas/event"
 	"wake/schemas/feature"
 	"wake/schemas/kind"
+	"wake/schemas/networking"
 	"wake/schemas/storage"
 )
 
 // optional is what nodes are fed only while a feature is on. Agents act on what they are fed, and know of no features.
 // An entry is whole{some.Kind}, a share of its own making, or shares{…} of both.
 var optional = map[feature.Name]share{
-	feature.LocalStorage: condemnedVolumes{},
-	feature.CSI:          shares{whole{storage.CSIDrivers.Kind}, own{storage.CSINodes.Kind, storage.VolumeAttachments.Kind}, volumeSecrets{}},
+	feature.NetworkPolicy: shares{whole{networking.NetworkPolicies.Kind}, peers{}},
+	feature.LocalStorage:  condemnedVolumes{},
+	feature.CSI:           shares{whole{storage.CSIDrivers.Kind}, own{storage.CSINodes.Kind, storage.VolumeAttachments.Kind}, volumeSecrets{}},
 }
 
 // A share is a part of the cluster that nodes are fed.

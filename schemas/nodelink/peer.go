@@ -19,6 +19,9 @@ var Peers = kind.Define[metav1.List](kind.Definition[*Peer]{
 	Names: kind.Names{GVK: schema.GroupVersionKind{Group: "wake", Version: "v1", Kind: "Peer"}, Plural: "peers", Namespaced: true},
 })
 
+// Kinds are those that exist only on the link.
+var Kinds = kind.NewCatalog(Peers.Kind)
+
 // DNSPeer is the Peer that stands for cluster DNS. It has no address, and a name that no pod can have.
 var DNSPeer = Peers.Subject(metav1.NamespaceSystem, "DNS")
 

@@ -29,6 +29,10 @@ type Why struct {
 	Trimmed event.Seq `json:"trimmed,omitempty"`
 	// Findings are what is wrong with the object or with what it depends on, the gravest first.
 	Findings []Finding `json:"findings,omitempty"`
+	// Path is the way of a request, for a Service, an Ingress, a Gateway or an HTTPRoute.
+	Path []Hop `json:"path,omitempty"`
+	// At is the past moment that the answer is for, if one was asked about.
+	At *Moment `json:"at,omitempty"`
 }
 
 // Events are the chain's, root first. One that is hidden or trimmed has its Link in its place, so that no later one passes for it.

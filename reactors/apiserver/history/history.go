@@ -6,6 +6,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"net/netip"
 	"sync/atomic"
 
 	"k8s.io/apiserver/pkg/authorization/authorizer"
@@ -14,6 +15,7 @@ import (
 	"wake/reactors/apiserver/caller"
 	"wake/reactors/apiserver/store"
 	"wake/reactors/loop"
+	"wake/schemas/feature"
 	"wake/schemas/kind"
 	"wake/schemas/report"
 )
@@ -26,6 +28,9 @@ type Service struct {
 	Authorizer authorizer.Authorizer
 	// Reactors make recorded decisions again.
 	Reactors []loop.Reactor
+	// Features are those that are on, and ClusterDNS is the address that pods ask.
+	Features   feature.Set
+	ClusterDNS netip.Addr
 	// DialNode reaches a node's agent.
 	DialNode func(ctx context.Context, node string) (net.Conn, error)
 
