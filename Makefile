@@ -63,8 +63,9 @@ soak: build ## Run the long tests, which break things on purpose
 	go test -count=1 -v -timeout=2h ./ops/simulation -run EverySeed -seeds 10000
 	ops/scripts/fuzz 1m
 
-lint: ## Run go vet and golangci-lint
-	@ops/scripts/deps build
+lint: ## Run go vet and golangci-lint, and tsc and ESLint on the web page
+	@ops/scripts/deps build lint
+	ops/scripts/lint-page "$(CACHE_DIR)"
 	go vet ./...
 	test -x "$(LINTER_DIR)/golangci-lint" || \
 		GOBIN="$(LINTER_DIR)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)

@@ -49,7 +49,7 @@ func isAsked(ev *event.Event) bool {
 func troubleIn(ev *event.Event, was, is report.Condition) string {
 	switch {
 	case was.State == "" && is.State != "", is.State == report.StateStopping:
-		return "" // a node is born not ready, and what is being stopped may fail as it likes
+		return "" // nothing has befallen a newborn, and what is being stopped may fail as it likes
 	case is.State == report.StateFailing && (was.State != is.State || was.Reason != is.Reason):
 		return is.Reason
 	case is.State == report.StateDegraded && ev.Type == event.TypePrefix+event.PodNotReady:

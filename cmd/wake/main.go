@@ -53,6 +53,7 @@ func main() {
 		subscribeCommand(),
 		subscriptionsCommand(),
 		tokenCommand(),
+		uiCommand(),
 		unsubscribeCommand(),
 		configurable(upCommand()),
 		verifyCommand(),

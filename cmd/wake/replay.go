@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"wake/ops/otlp"
 	"wake/ops/render"
 	"wake/ops/terminal"
+	"wake/ops/ui"
 	"wake/schemas/event"
 	"wake/schemas/report"
 )
@@ -36,12 +38,13 @@ func replayCommand() *cobra.Command {
 		Example: `  wake replay deployment/hello                 # the latest rollout, even of a deleted Deployment
   wake replay deployment/hello --list          # every revision, with its author and outcome
   wake replay deployment/hello --revision 2 --speed 0.1
+  wake replay deployment/hello -o html > rollout.html
   wake replay deployment/hello --check         # do the reactors still decide the same?
   wake replay --check --since 24h              # the same for every decision of a day`,
 		Args: cobra.MaximumNArgs(2),
 	}
 	connect := connectionFlags(cmd)
-	r.output = outputFlag(cmd, "json prints an event, a revision or a verdict a line; otlp prints an OpenTelemetry trace", "otlp")
+	r.output = outputFlag(cmd, "json prints an event, a revision or a verdict a line; otlp prints an OpenTelemetry trace, and html a page that needs no other file", "otlp", "html")
 	cmd.RunE = interruptible(func(ctx context.Context, args []string) (err error) {
 		r.query.Target = strings.Join(args, "/")
 		if err = r.validate(cmd.Flags().Changed); err == nil {
@@ -79,8 +82,8 @@ func (r *replaying) validate(given func(flag string) bool) error {
 		return errors.New("--revision counts from 1")
 	case given("speed") && !(r.pace.Speed > 0):
 		return errors.New("--speed must be more than 0; 1 is as fast as it happened")
-	case r.output.chosen == "otlp" && (r.list || r.check || given("speed")):
-		return errors.New("-o otlp does not go with --list, --check or --speed")
+	case r.output.chosen != "" && !r.output.isJSON() && (r.list || r.check || given("speed")):
+		return fmt.Errorf("-o %s does not go with --list, --check or --speed", r.output)
 	}
 	return nil
 }
@@ -111,6 +114,8 @@ func (r *replaying) printReplay(ctx context.Context) error {
 		return err
 	case r.output.chosen == "":
 		return render.Replay(terminal.NewPage(os.Stdout), replay, func(t time.Time) error { return r.pace.Reach(ctx, t) })
+	case r.output.chosen == "html":
+		return r.printPage(ctx, replay)
 	case !r.output.isJSON():
 		render.Omissions(terminal.NewPage(os.Stderr), replay)
 		return printJSON(otlp.Rollout(replay))
@@ -126,6 +131,15 @@ func (r *replaying) printReplay(ctx context.Context) error {
 		}
 		return printLine(line)
 	})
+}
+
+func (r *replaying) printPage(ctx context.Context, replay *report.Replay) error {
+	// A timeline's end is exclusive, and a rollout's last event may be at it.
+	conditions, err := r.Conditions(ctx, replay.Subject, replay.Request.Time, replay.Until.Add(time.Millisecond))
+	if err != nil {
+		return err
+	}
+	return ui.WriteRollout(os.Stdout, replay, conditions)
 }
 
 func (r *replaying) printCheck(ctx context.Context) error {

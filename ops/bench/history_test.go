@@ -67,13 +67,21 @@ func BenchmarkHistory(b *testing.B) {
 
 // measure reports the median and the slowest answer, the first among them, and the answer's size in parts or bytes.
 func measure(b *testing.B, name string, ask func() int) {
+	summarize(b, name, func() (time.Duration, int) {
+		began, size := time.Now(), ask()
+		return time.Since(began), size
+	})
+}
+
+// summarize is measure for what times itself.
+func summarize(b *testing.B, name string, ask func() (time.Duration, int)) {
 	b.Run(name, func(b *testing.B) {
 		var times []time.Duration
 		size := 0
 		for b.Loop() {
-			began := time.Now()
-			size = ask()
-			times = append(times, time.Since(began))
+			var took time.Duration
+			took, size = ask()
+			times = append(times, took)
 		}
 		if size == 0 {
 			b.Fatal("the answer is empty")

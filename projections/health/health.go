@@ -3,6 +3,8 @@
 package health
 
 import (
+	"time"
+
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -72,6 +74,7 @@ func ofNode(node *corev1.Node) report.Condition {
 	for _, c := range node.Status.Conditions {
 		switch {
 		case c.Type != corev1.NodeReady:
+		case c.Status == corev1.ConditionFalse && c.LastTransitionTime.Sub(node.CreationTimestamp.Time) <= time.Second: // as it was born
 		case c.Status != corev1.ConditionTrue:
 			return is(report.StateFailing, "NotReady")
 		case node.Spec.Unschedulable:

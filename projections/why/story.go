@@ -28,11 +28,12 @@ func Story(log *projections.Projection, ev *event.Event, mayRead func(event.Subj
 	for _, link := range chain[:len(chain)-1] {
 		story.Causes = append(story.Causes, headlineOf(link))
 	}
-	var errs [4]error
+	var errs [5]error
 	story.Effects, story.More, errs[0] = in.effects(ev)
 	story.Status, errs[1] = in.statusChanges(ev)
 	story.Undo, errs[2] = in.undo(chain[0])
 	story.Logs, errs[3] = in.podLogs(ev)
+	story.Origin, errs[4] = in.origin(ev)
 	return story, errors.Join(errs[:]...)
 }
 
@@ -44,6 +45,24 @@ func headlineOf(link report.Link) report.Headline {
 		return report.Headline{Event: link.ID, Withheld: "trimmed"}
 	}
 	return report.HeadlineOf(link.Event)
+}
+
+func (in *inquiry) origin(ev *event.Event) (*report.Headline, error) {
+	if ev.Cause != 0 || ev.Data.Request != nil {
+		return nil, nil
+	}
+	made, err := in.versionAt(ev.Subject, ev.ID-1)
+	if err != nil || made == nil || made.UID != ev.UID {
+		return nil, err
+	}
+	if made, err = in.firstWhere(made, func(*version) bool { return true }); err != nil || made.ID <= in.log.Horizon() {
+		return nil, err
+	}
+	root, err := in.rootOf(made.ID)
+	if err != nil {
+		return nil, err
+	}
+	return new(headlineOf(root)), nil
 }
 
 func (in *inquiry) effects(of *event.Event) (effects []report.Headline, more bool, err error) {

@@ -20,6 +20,8 @@ type Story struct {
 	Status     []FieldChange `json:"status,omitempty"`
 	// Causes lead from the root to the event's own cause.
 	Causes []Headline `json:"causes"`
+	// Origin is the root of its object's making, for a surprise such as a crash, which has no causes.
+	Origin *Headline `json:"origin,omitempty"`
 	// Effects are all that it led to, in the order of the log. More means that they go on.
 	Effects []Headline `json:"effects"`
 	More    bool       `json:"more,omitempty"`

@@ -1,6 +1,7 @@
 package caller
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"time"
@@ -51,6 +52,9 @@ func Refuse(w http.ResponseWriter, err error) {
 	// A trim can overtake a query at any depth, and is the same answer however it was wrapped on the way up.
 	if gone, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsResourceExpired(gone) {
 		err = gone
+	}
+	if errors.Is(err, context.Canceled) { // no fault to log: most often the caller has left
+		err = apierrors.NewServiceUnavailable(err.Error())
 	}
 	status := responsewriters.ErrorToAPIStatus(err)
 	responsewriters.WriteRawJSON(int(status.Code), status, w)

@@ -37,7 +37,11 @@ func (s *Service) story(r *http.Request, c *caller.Caller) (*report.Story, error
 	if err != nil {
 		return nil, err
 	}
-	story.Rollout = s.rolloutAmong(ctx, c, append(slices.Clone(story.Causes), story.Headline))
+	chain := append(slices.Clone(story.Causes), story.Headline)
+	if story.Origin != nil {
+		chain = slices.Insert(chain, 0, *story.Origin)
+	}
+	story.Rollout = s.rolloutAmong(ctx, c, chain)
 	if ev.Data.Op != event.Note {
 		err = s.past().Diff(ctx, ev.Subject, id-1, id, func(d *report.Difference) error {
 			story.Difference = d
