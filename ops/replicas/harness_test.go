@@ -67,7 +67,7 @@ func found(t *testing.T, adjust ...func(*machine)) *machine {
 // admit starts another machine, which joins through m.
 func (m *machine) admit(name string, role member.Role) *machine {
 	other := newMachine(m.t, name)
-	other.server, other.options.Retention = m.url(), m.options.Retention
+	other.server, other.options.Retention, other.options.LoadBalancerPool = m.url(), m.options.Retention, m.options.LoadBalancerPool
 	until(m.t, "a token", func() error {
 		token, err := m.client().CreateToken(m.t.Context(), role, time.Hour)
 		other.token = token.Token
@@ -161,8 +161,8 @@ func until(t *testing.T, what string, check func() error) {
 // servers are a replicated cluster's, by name.
 type servers map[string]*machine
 
-func three(t *testing.T) servers {
-	n1 := found(t)
+func three(t *testing.T, adjust ...func(*machine)) servers {
+	n1 := found(t, adjust...)
 	all := servers{"n1": n1, "n2": n1.admit("n2", member.Server), "n3": n1.admit("n3", member.Server)}
 	n1.untilReplicas(3)
 	return all
