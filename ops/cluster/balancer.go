@@ -35,5 +35,8 @@ func (c config) balancer() loadbalancer.Config {
 			reserved[core.PortOf(int32(port), corev1.ProtocolTCP)] = "Wake's own " + flag
 		}
 	}
-	return loadbalancer.Config{Disabled: !c.features.Has(feature.LoadBalancer), Pool: c.pool, Reserved: reserved}
+	return loadbalancer.Config{
+		Disabled: !c.features.Has(feature.LoadBalancer), Pool: c.pool, Reserved: reserved,
+		NoIngress: !c.features.Has(feature.Ingress), NoGateway: !c.features.Has(feature.Gateway),
+	}
 }

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 
+	"wake/projections/routes"
 	"wake/projections/view"
 	"wake/reactors/loop"
 	"wake/schemas/core"
@@ -15,6 +16,10 @@ import (
 func keys(v *view.View, c view.Change) (keys []loop.Key) {
 	if before, after, ok := view.Objects(c, core.Nodes); ok && !sameStanding(before, after) {
 		return append(under(v, core.BalancedOnNodes), under(v, core.BalancedFromPool)...)
+	}
+	// Of the Services, only a Gateway's can change which ports the proxy holds, unless by a node port, which is seen to below.
+	if routes.MovesPorts(c) && (c.Kind != core.Services.Kind || len(c.Latest().Object.GetOwnerReferences()) > 0) {
+		keys = under(v, core.BalancedOnNodes)
 	}
 	for _, side := range []*view.Any{c.Old, c.New} {
 		switch {

@@ -32,6 +32,9 @@ type Config struct {
 	Pool pool.Pool `json:"pool,omitempty"`
 	// Reserved says what Wake itself has a port for. Some of them are opened only once they are needed.
 	Reserved map[core.Port]string `json:"reserved,omitempty"`
+	// NoIngress and NoGateway say for which kinds the proxy holds no port.
+	NoIngress bool `json:"noIngress,omitempty"`
+	NoGateway bool `json:"noGateway,omitempty"`
 }
 
 // New makes the reactor.

@@ -71,9 +71,9 @@ func (c Config) onNodes(v *view.View, svc service) (p plan) {
 }
 
 func (c Config) survey(v *view.View, svc service, nodes []candidate) []post {
-	posts := make([]post, len(nodes))
+	posts, proxied := make([]post, len(nodes)), c.proxyHolders(v)
 	for _, port := range svc.Object.Spec.Ports {
-		holderOn := c.holders(v, svc, port)
+		holderOn := c.holders(v, svc, port, proxied)
 		for i, node := range nodes {
 			posts[i] = post{node, append(posts[i].taken, holderOn(node))}
 		}

@@ -4,11 +4,13 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"wake/schemas/core"
 	"wake/schemas/event"
+	"wake/schemas/networking"
 )
 
 const (
@@ -36,7 +38,7 @@ func TestThePolicyLocalNeedsAnEndpointOnTheNode(t *testing.T) {
 	w := newWorld(t)
 	w.put("web", http+", externalTrafficPolicy: Local")
 	w.want("web", allNodes+" NoNode: no node has a ready endpoint, which externalTrafficPolicy Local needs")
-	w.wantOutcome(w.serveFrom("web", "n1", "n3"), event.AddressAssigned, "node n2 has no ready endpoint")
+	w.wantOutcome(w.serveFrom("n1", "n3"), event.AddressAssigned, "node n2 has no ready endpoint")
 	w.want("web", "192.0.2.1 198.51.100.3")
 }
 
@@ -81,6 +83,20 @@ func TestAllElseThatHasAPortWins(t *testing.T) {
 	w.want("web", "198.51.100.3")
 	w.wantOutcome(w.editNode("n3", func(n *corev1.Node) { n.Annotations[core.BusyPortsAnnotation] = "22/TCP,80/TCP" }), event.AddressPending, "port 80/TCP is taken")
 	w.wantOutcome(w.settled(w.Remove(pod)), event.AddressAssigned, "it is at 192.0.2.1")
+}
+
+func TestTheProxyHasAPortWhileAnIngressNeedsIt(t *testing.T) {
+	w := newWorld(t)
+	w.Put(&networkingv1.IngressClass{ObjectMeta: metav1.ObjectMeta{Name: "wake"}, Spec: networkingv1.IngressClassSpec{Controller: networking.Controller}})
+	w.put("web", http)
+	ingress := &networkingv1.Ingress{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "site"}, Spec: networkingv1.IngressSpec{IngressClassName: new("nginx")}}
+	w.wantQuiet(w.settled(w.Put(ingress)))
+	ingress.Spec.IngressClassName = new("wake")
+	w.wantOutcome(w.settled(w.Put(ingress)), event.AddressPending, "port 80/TCP is taken by Wake's proxy, for ingresses.networking.k8s.io/shop/site")
+	w.wantOutcome(w.settled(w.Delete(ingress)), event.AddressAssigned, "")
+
+	w.config.NoIngress = true
+	w.wantQuiet(w.settled(w.Put(ingress)))
 }
 
 func TestWithoutAPoolOnlyANodesAddressCanBeAskedFor(t *testing.T) {

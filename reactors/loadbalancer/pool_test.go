@@ -67,11 +67,11 @@ func TestAnAddressMovesOnlyWhenItMust(t *testing.T) {
 func TestUnderThePolicyLocalAnAddressFollowsTheEndpoints(t *testing.T) {
 	w := newWorld(t, "192.0.2.240/28")
 	w.put("web", http+", externalTrafficPolicy: Local")
-	w.serveFrom("web", "n3")
+	w.serveFrom("n3")
 	w.want("web", "192.0.2.240 NoNode: no node that could announce 192.0.2.240 has a ready endpoint, which externalTrafficPolicy Local needs")
-	w.wantOutcome(w.serveFrom("web", "n1"), event.AddressMoved, "node n1 announces")
-	w.wantQuiet(w.serveFrom("web", "n1", "n2"))
-	w.wantOutcome(w.serveFrom("web", "n2"), event.AddressMoved, "node n2 announces 192.0.2.240, since node n1 has no ready endpoint")
+	w.wantOutcome(w.serveFrom("n1"), event.AddressMoved, "node n1 announces")
+	w.wantQuiet(w.serveFrom("n1", "n2"))
+	w.wantOutcome(w.serveFrom("n2"), event.AddressMoved, "node n2 announces 192.0.2.240, since node n1 has no ready endpoint")
 }
 
 func TestServicesFollowAChangeOfPool(t *testing.T) {

@@ -7,9 +7,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"wake/projections/routes"
 	"wake/projections/view"
 	"wake/schemas/core"
 	"wake/schemas/event"
+	"wake/schemas/feature"
 )
 
 // holder is what has a port at a node's address. The zero holder is nothing.
@@ -24,10 +26,11 @@ func (h holder) exists() bool { return h != holder{} }
 //
 // Between LoadBalancers the first keeps the port. All else wins even if it comes later: a Service's rules would take its
 // traffic, and it has no way to say so.
-func (c Config) holders(v *view.View, svc service, spec corev1.ServicePort) func(candidate) holder {
+func (c Config) holders(v *view.View, svc service, spec corev1.ServicePort, proxied map[core.Port]holder) func(candidate) holder {
 	port := core.PortOf(spec.Port, spec.Protocol)
 	everywhere := cmp.Or(
 		holder{what: c.Reserved[port]},
+		proxied[port],
 		claimant(v, svc, core.NodePortClaim(spec.Port), "a node port of "),
 		claimant(v, svc, core.BalancerPortClaim(port), ""),
 	)
@@ -39,6 +42,22 @@ func (c Config) holders(v *view.View, svc service, spec corev1.ServicePort) func
 		}
 		return cmp.Or(everywhere, pods[node.name()], externalHolder(v, svc, node.ip, spec), program)
 	}
+}
+
+func (c Config) proxyHolders(v *view.View) map[core.Port]holder {
+	var off []string
+	if c.NoIngress {
+		off = append(off, string(feature.Ingress))
+	}
+	if c.NoGateway {
+		off = append(off, string(feature.Gateway))
+	}
+	features, _ := feature.Without(off...) // which are features
+	holders := map[core.Port]holder{}
+	for number, held := range routes.PortsIn(v, features).Held {
+		holders[core.PortOf(number, corev1.ProtocolTCP)] = holder{"Wake's proxy, for " + held.Holder.String(), v.Lookup(held.Holder).Marks.Spec}
+	}
+	return holders
 }
 
 func claimant(v *view.View, svc service, claim, prefix string) holder {

@@ -92,10 +92,10 @@ func (w *world) editNode(name string, edit func(*corev1.Node)) event.Seq {
 func lose(n *corev1.Node)   { n.Status.Conditions[0].Status = corev1.ConditionUnknown }
 func revive(n *corev1.Node) { n.Status.Conditions[0].Status = corev1.ConditionTrue }
 
-// serveFrom gives a Service a ready endpoint on each of some nodes, and an unready one on n2.
-func (w *world) serveFrom(name string, nodes ...string) event.Seq {
+// serveFrom gives the Service web a ready endpoint on each of some nodes, and an unready one on n2.
+func (w *world) serveFrom(nodes ...string) event.Seq {
 	slice := &discoveryv1.EndpointSlice{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, Labels: map[string]string{discoveryv1.LabelServiceName: name}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web", Labels: map[string]string{discoveryv1.LabelServiceName: "web"}},
 		Endpoints:  []discoveryv1.Endpoint{{NodeName: new("n2"), Conditions: discoveryv1.EndpointConditions{Ready: new(false)}}},
 	}
 	for _, node := range nodes {
