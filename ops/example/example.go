@@ -44,7 +44,7 @@ func WriteOperatorArchive(ctx context.Context, w io.Writer) error {
 }
 
 func writeArchive(ctx context.Context, w io.Writer, name, arch, command string, ports map[string]struct{}) error {
-	program, err := compile(ctx, arch, command)
+	program, err := Compile(ctx, arch, "wake/ops/example/"+command)
 	if err != nil {
 		return fmt.Errorf("building the program of %s: %w", name, err)
 	}
@@ -62,14 +62,15 @@ func writeArchive(ctx context.Context, w io.Writer, name, arch, command string, 
 	return nil
 }
 
-func compile(ctx context.Context, arch, command string) ([]byte, error) {
-	dir, err := os.MkdirTemp("", command)
+// Compile gives the static program of a main package, for Linux.
+func Compile(ctx context.Context, arch, pkg string) ([]byte, error) {
+	dir, err := os.MkdirTemp("", "program")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	program := filepath.Join(dir, command)
-	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program, "wake/ops/example/"+command)
+	program := filepath.Join(dir, "program")
+	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program, pkg)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
 	if output, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%w: %s", err, output)
