@@ -18,7 +18,6 @@ import (
 
 	"wake/events/stream"
 	"wake/schemas/event"
-	"wake/schemas/member"
 )
 
 // ReplicaConfig places a replica among its peers.
@@ -44,7 +43,7 @@ func (c ReplicaConfig) routes() []netip.AddrPort {
 	if !c.Joins {
 		return c.Peers
 	}
-	return slices.Concat(c.Peers, slices.Repeat([]netip.AddrPort{c.Address}, member.MaxServers))
+	return slices.Concat(c.Peers, slices.Repeat([]netip.AddrPort{c.Address}, server.StreamMaxReplicas))
 }
 
 // Replica is one of the NATS servers that hold a replicated log. It has no clients outside this process.
