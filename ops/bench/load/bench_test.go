@@ -3,7 +3,7 @@ package load
 import (
 	"context"
 	"fmt"
-	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 	"slices"
 	"sync"
@@ -56,7 +56,7 @@ func BenchmarkWatchers(b *testing.B) {
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 // BenchmarkOverload finds how many writes a second the server takes, and then offers a multiple of that for longer than
-// a node may be silent. The clients share its process, so they count in its memory and may fall short of their rate.
+// a node may be silent. The clients share its cores, and so may fall short of their rate.
 func BenchmarkOverload(b *testing.B) {
 	for _, times := range []int{1, 10} {
 		b.Run(fmt.Sprintf("times=%d", times), func(b *testing.B) {
@@ -68,31 +68,26 @@ func BenchmarkOverload(b *testing.B) {
 			capacity := s.capacity()
 
 			const span = 2 * nodelink.DefaultGrace
-			var flood answers
-			var offered int
-			var peak uint64
-			var rollout time.Duration
-			var others sync.WaitGroup
-			others.Go(func() { offered, peak = s.offer(&flood, capacity*float64(times), span) })
+			ended, peak := s.flood(capacity*float64(times), span), watchMemory(b.Context())
 			time.Sleep(span / 4)
 			began := time.Now()
 			s.rollOut("web", 10)
-			rollout = time.Since(began)
-			others.Wait()
-			flood.Wait()
+			rollout := time.Since(began)
+			got := ended()
 
 			must(0, s.Client("", "").Log(b.Context(), client.LogQuery{Types: []string{event.NodeNotReady}, AllNamespaces: true, Tail: -1}, func(line []byte) error {
 				return fmt.Errorf("a node was lost: %s", line)
 			}))
-			if flood.of(created)+flood.of(shed) != offered {
-				b.Errorf("the flood got %v", flood.counts)
+			for one, count := range got {
+				if one != created && one != shed {
+					b.Errorf("%d writes got %s", count, one)
+				}
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(capacity, "capacity/s")
-			b.ReportMetric(float64(offered)/span.Seconds(), "offered/s")
-			b.ReportMetric(float64(flood.of(created))/span.Seconds(), "created/s")
-			b.ReportMetric(float64(flood.of(shed))/span.Seconds(), "shed/s")
-			b.ReportMetric(float64(peak>>20), "peak-MiB")
+			b.ReportMetric(float64(got[created])/span.Seconds(), "created/s")
+			b.ReportMetric(float64(got[shed])/span.Seconds(), "shed/s")
+			b.ReportMetric(float64(peak.Load()>>20), "peak-MiB")
 			b.ReportMetric(milliseconds(rollout), "rollout-ms")
 		})
 	}
@@ -115,25 +110,16 @@ func (s server) capacity() float64 {
 	return float64(made.Load()) / span.Seconds()
 }
 
-// offer sends writes at a rate, whatever comes of them. It gives their number, and the most memory that was in use.
-func (s server) offer(flood *answers, rate float64, span time.Duration) (offered int, peak uint64) {
-	// Without a bound, what was measured would be the clients' own backlog.
-	unanswered := make(chan struct{}, 4*(oneUsersWriteSeats+writeLine))
-	ctx, cancel := context.WithTimeout(s.t.Context(), span)
-	defer cancel()
-	flooder, manifest := s.user("flooder"), configMap("flood", 1000)
-	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
-	runtime.GC()
-	for began := time.Now(); ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
-		for ; float64(offered) < rate*time.Since(began).Seconds() && len(unanswered) < cap(unanswered) && ctx.Err() == nil; offered++ {
-			unanswered <- struct{}{}
-			flood.send(func() answer {
-				defer func() { <-unanswered }()
-				return flooder.create(s.t.Context(), manifest)
-			})
+// watchMemory keeps the most that the Go runtime has held, in bytes.
+func watchMemory(ctx context.Context) *atomic.Uint64 {
+	debug.FreeOSMemory()
+	var peak atomic.Uint64
+	go func() {
+		memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+		for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+			metrics.Read(memory)
+			peak.Store(max(peak.Load(), memory[0].Value.Uint64()-memory[1].Value.Uint64()))
 		}
-		metrics.Read(memory)
-		peak = max(peak, memory[0].Value.Uint64()-memory[1].Value.Uint64())
-	}
-	return offered, peak
+	}()
+	return &peak
 }

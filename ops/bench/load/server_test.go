@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -24,7 +25,13 @@ import (
 	"wake/schemas/member"
 )
 
-func TestMain(m *testing.M) { isolate.Main(m) }
+func TestMain(m *testing.M) {
+	if order := os.Getenv(floodVariable); order != "" { // a benchmark's child, which is in its namespaces
+		runFlood(order)
+		return
+	}
+	isolate.Main(m)
+}
 
 func must[T any](value T, err error) T { return clustertest.Must(value, err) }
 
