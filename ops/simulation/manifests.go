@@ -89,13 +89,25 @@ func (w *world) daemonSet() loop.Change {
 }
 
 func (w *world) job() loop.Change {
-	job := &batchv1.Job{ObjectMeta: w.meta(oneOf(w, "import", "export")), Spec: batchv1.JobSpec{
+	return loop.Create(batch.Jobs, &batchv1.Job{ObjectMeta: w.meta(oneOf(w, "import", "export")), Spec: w.jobSpec()})
+}
+
+func (w *world) cronJob() loop.Change {
+	return loop.Create(batch.CronJobs, &batchv1.CronJob{ObjectMeta: w.meta("report"), Spec: batchv1.CronJobSpec{
+		Schedule: "* * * * *", TimeZone: new("UTC"), JobTemplate: batchv1.JobTemplateSpec{Spec: w.jobSpec()}, SuccessfulJobsHistoryLimit: new(int32(1)),
+		ConcurrencyPolicy: oneOf(w, batchv1.AllowConcurrent, batchv1.ForbidConcurrent, batchv1.ReplaceConcurrent),
+	}})
+}
+
+func (w *world) jobSpec() batchv1.JobSpec {
+	spec := batchv1.JobSpec{
 		Template: w.template("batch", oneOf(w, succeeds, mayFail)), BackoffLimit: new(int32(2)),
 		Completions: new(oneOf[int32](w, 1, 3)), Parallelism: new(oneOf[int32](w, 1, 2)),
 		CompletionMode: new(oneOf(w, batchv1.NonIndexedCompletion, batchv1.IndexedCompletion)), TTLSecondsAfterFinished: oneOf(w, nil, new(int32(20))),
-	}}
-	job.Spec.Template.Spec.RestartPolicy = corev1.RestartPolicyNever
-	return loop.Create(batch.Jobs, job)
+		PodReplacementPolicy: new(oneOf(w, batchv1.TerminatingOrFailed, batchv1.Failed)), ActiveDeadlineSeconds: oneOf(w, nil, nil, new(int64(8))),
+	}
+	spec.Template.Spec.RestartPolicy = corev1.RestartPolicyNever
+	return spec
 }
 
 // pod belongs to no workload, and needs a port of its node.

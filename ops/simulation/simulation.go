@@ -92,7 +92,7 @@ func Run(t *testing.T, seed uint64, bug Bug) (result *Result) {
 
 const (
 	// moves is how many things users and faults do in a run.
-	moves = 24
+	moves = 22
 	// quietFor outlasts every back-off, toleration and deadline that the run's objects have.
 	quietFor = 2 * time.Minute
 )
@@ -106,6 +106,7 @@ func (w *world) play() {
 		w.interlude()
 	}
 	w.stormy = false
+	w.suspendCronJobs()
 
 	// Users' repairs would wake a reactor that had overlooked something, so the cluster comes to rest without them first.
 	for _, m := range w.machines {

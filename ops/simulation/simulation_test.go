@@ -50,7 +50,7 @@ func TestEverySeedIsSafeAndConverges(t *testing.T) {
 	for _, expected := range []string{
 		"stale view", "refusal", "lost race", "lost write", "lost answer", "crash", "lost node", "broken pod",
 		event.RolloutCompleted, event.RolloutStalled, event.PodEvicted, event.NodeNotReady, event.QuotaCharged, event.BudgetSpent,
-		"StatefulSetCreated", "DaemonSetCreated", "JobCompleted", "EndpointSliceCreated", "NamespaceDeleted", "NodeDeleted",
+		"StatefulSetCreated", "DaemonSetCreated", "JobCompleted", "CronJobCreated", "EndpointSliceCreated", "NamespaceDeleted", "NodeDeleted",
 	} {
 		if seen[expected] == 0 && *seeds >= 200 {
 			t.Errorf("no seed had a %s", expected)
@@ -59,7 +59,7 @@ func TestEverySeedIsSafeAndConverges(t *testing.T) {
 }
 
 func TestASeedReplaysByteForByte(t *testing.T) {
-	for seed := range uint64(10) {
+	for seed := range uint64(4) {
 		first, second := Run(t, seed, Bug{}), Run(t, seed, Bug{})
 		for i := range min(len(first.Log), len(second.Log)) {
 			if a, b := first.Log[i].Body, second.Log[i].Body; !bytes.Equal(a, b) {

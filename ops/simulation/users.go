@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authentication/user"
@@ -25,7 +26,8 @@ const maintenance = "example.com/maintenance"
 var (
 	admin = &user.DefaultInfo{Name: "admin", Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
 	// rolling are the kinds whose template can be changed.
-	rolling = []*kind.Kind{apps.Deployments.Kind, apps.StatefulSets.Kind, apps.DaemonSets.Kind}
+	rolling  = []*kind.Kind{apps.Deployments.Kind, apps.StatefulSets.Kind, apps.DaemonSets.Kind}
+	pausable = []*kind.Kind{apps.Deployments.Kind, apps.StatefulSets.Kind, batch.Jobs.Kind}
 )
 
 // move has a user or a fault do one thing.
@@ -34,7 +36,7 @@ func (w *world) move() {
 		weight int
 		do     func()
 	}{
-		{5, w.deploy}, {2, w.equip}, {2, w.expose}, {7, w.setImage}, {4, w.scale}, {2, w.rollBack}, {1, w.pause},
+		{5, w.deploy}, {2, w.equip}, {2, w.expose}, {7, w.setImage}, {4, w.scale}, {2, w.rollBack}, {2, w.pause},
 		{3, w.deletePod}, {2, w.deleteObject}, {1, w.relabelPod}, {1, w.toggleNamespace}, {2, w.drain}, {1, w.taint},
 		{3, w.crash}, {3, w.toggleMachine}, {1, w.scrapMachine}, {2, w.breakPod},
 	}
@@ -91,7 +93,7 @@ func (w *world) deploy() {
 	w.create(oneOf(w, w.deployment, w.deployment, w.deployment, w.statefulSet, w.daemonSet, w.job)())
 }
 
-func (w *world) equip() { w.create(oneOf(w, w.budget, w.quota, w.pod, w.pod, w.job)()) }
+func (w *world) equip() { w.create(oneOf(w, w.budget, w.quota, w.pod, w.pod, w.job, w.cronJob)()) }
 
 // expose makes two Services at the same moment, which may want the same address or port.
 func (w *world) expose() {
@@ -139,10 +141,28 @@ func (w *world) rollBack() {
 }
 
 func (w *world) pause() {
-	w.edit(w.any(apps.Deployments.Kind), func(obj kind.Object) {
-		spec := &obj.(*appsv1.Deployment).Spec
-		spec.Paused = !spec.Paused
-	})
+	w.edit(w.any(pausable...), func(obj kind.Object) { hold(obj, !w.oneIn(3)) })
+}
+
+// hold stops a workload's progress as far as its kind allows, or lets it go on.
+func hold(workload kind.Object, held bool) {
+	switch workload := workload.(type) {
+	case *appsv1.Deployment:
+		workload.Spec.Paused = held
+	case *batchv1.Job:
+		workload.Spec.Suspend = &held
+	case *appsv1.StatefulSet:
+		if workload.Spec.UpdateStrategy.RollingUpdate.Partition = new(int32(0)); held {
+			workload.Spec.UpdateStrategy.RollingUpdate.Partition = new(int32(2))
+		}
+	}
+}
+
+// suspendCronJobs is what it takes for a log ever to go quiet.
+func (w *world) suspendCronJobs() {
+	for _, entry := range w.objects(batch.CronJobs.Kind) {
+		w.edit(entry, func(obj kind.Object) { obj.(*batchv1.CronJob).Spec.Suspend = new(true) })
+	}
 }
 
 func (w *world) deletePod() {
@@ -161,9 +181,15 @@ func (w *world) deleteObject() {
 	}
 }
 
-// relabelPod takes a pod out of its workload and its Service, as one does to debug it.
+// relabelPod takes a pod out of its workload and its Service, as one does to debug it, and may put it back.
 func (w *world) relabelPod() {
-	w.edit(w.any(core.Pods.Kind), func(pod kind.Object) { pod.SetLabels(nil) })
+	if pod := w.any(core.Pods.Kind); pod != nil {
+		w.edit(pod, func(obj kind.Object) { obj.SetLabels(nil) })
+		if w.oneIn(2) {
+			w.interlude()
+			w.edit(w.view().Lookup(pod.Subject), func(obj kind.Object) { obj.SetLabels(pod.Object.GetLabels()) })
+		}
+	}
 }
 
 func (w *world) toggleNamespace() {
@@ -220,11 +246,11 @@ func (w *world) repair() {
 		m.cpus, m.pods = 64, 110
 		w.restart(m.crew)
 	}
+	for _, workload := range w.objects(pausable...) {
+		w.edit(workload, func(obj kind.Object) { hold(obj, false) })
+	}
 	for _, workload := range w.objects(rolling...) {
 		w.edit(workload, func(obj kind.Object) {
-			if d, ok := obj.(*appsv1.Deployment); ok {
-				d.Spec.Paused = false
-			}
 			if main := &templateOf(obj).Spec.Containers[0]; main.Image == neverReady {
 				main.Image = "mended"
 			}

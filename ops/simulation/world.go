@@ -77,6 +77,7 @@ func newWorld(t *testing.T, dir string, seed uint64, bug Bug) *world {
 
 	options := cluster.DefaultOptions()
 	options.DataDir, options.AdvertiseAddress, options.NodeName, options.ServiceCIDR = dir, "192.0.2.100", "server", serviceCIDR
+	options.LoadBalancerPool = oneOf(w, nil, []string{"192.0.2.200/31"})
 	reactors, err := cluster.Reactors(options, w.pulse)
 	check(err)
 	for _, r := range reactors {
