@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -50,7 +49,7 @@ func (l *Link) step(ctx context.Context, session string) error {
 	before := l.View()
 	next := map[event.Subject]*view.Any{} // nil for what is gone
 	for {
-		update, err := call[nodelink.Update](ctx, l, nodelink.Sync, nodelink.SyncRequest{Session: session})
+		update, err := call[nodelink.Update](ctx, l, nodelink.Sync, nodelink.SyncRequest{Session: session, SkipsUnknown: true})
 		if err != nil {
 			return err
 		}
@@ -67,8 +66,9 @@ func (l *Link) step(ctx context.Context, session string) error {
 			entry, err := decode(encoded)
 			if err != nil {
 				return err
+			} else if entry.Kind != nil {
+				next[entry.Subject] = entry
 			}
-			next[entry.Subject] = entry
 		}
 		if !update.More {
 			l.publish(advance(before, next, update.Seq))
@@ -77,6 +77,7 @@ func (l *Link) step(ctx context.Context, session string) error {
 	}
 }
 
+// decode gives an entry with no Kind for one that only a newer server knows.
 func decode(encoded nodelink.Entry) (entry *view.Any, err error) {
 	entry = &view.Any{Facts: &view.Facts{}}
 	if err := json.Unmarshal(encoded.Facts, entry.Facts); err != nil {
@@ -84,7 +85,7 @@ func decode(encoded nodelink.Entry) (entry *view.Any, err error) {
 	}
 	resource := entry.Subject.Resource
 	if entry.Kind = cmp.Or(schemas.Builtin.ByResource(resource), gatewayapi.Kinds.ByResource(resource), nodelink.Kinds.ByResource(resource)); entry.Kind == nil {
-		return nil, fmt.Errorf("the server sent %s, of a kind that this agent does not know", entry.Subject)
+		return entry, nil
 	}
 	entry.Object, err = entry.Kind.Decode(encoded.Object)
 	return entry, err

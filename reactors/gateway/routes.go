@@ -5,7 +5,6 @@ import (
 	"wake/projections/view"
 	"wake/schemas/core"
 	"wake/schemas/event"
-	"wake/schemas/feature"
 	"wake/schemas/gatewayapi"
 	"wake/schemas/kind"
 	"wake/schemas/networking"
@@ -60,5 +59,3 @@ func (c certificates) affected(v *view.View, change view.Change, touch func(stri
 		touch(everyNode, secret)
 	}
 }
-
-func init() { optional[feature.Ingress], optional[feature.Gateway] = ingresses, gateways }

@@ -15,6 +15,8 @@ import (
 // optional is what nodes are fed only while a feature is on. Agents act on what they are fed, and know of no features.
 // An entry is whole{some.Kind}, a share of its own making, or shares{…} of both.
 var optional = map[feature.Name]share{
+	feature.Ingress:       ingresses,
+	feature.Gateway:       gateways,
 	feature.NetworkPolicy: shares{whole{networking.NetworkPolicies.Kind}, peers{}},
 	feature.LocalStorage:  condemnedVolumes{},
 	feature.CSI:           shares{whole{storage.CSIDrivers.Kind}, own{storage.CSINodes.Kind, storage.VolumeAttachments.Kind}, volumeSecrets{}},

@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"wake/projections/view"
+	"wake/schemas/discovery"
 	"wake/schemas/event"
+	"wake/schemas/kind"
 	"wake/schemas/nodelink"
 )
 
@@ -33,7 +35,7 @@ func (g *Gateway) sync(ctx context.Context, node string, request nodelink.SyncRe
 		subject := f.unsent[0]
 		size += len(subject.String())
 		entry := lookUp(f.at, subject)
-		if entry == nil || !g.feeds.share.allows(f.at, node, entry) {
+		if entry == nil || !request.SkipsUnknown && !knownToAll(entry.Kind) || !g.feeds.share.allows(f.at, node, entry) {
 			update.Gone = append(update.Gone, subject)
 			continue
 		}
@@ -47,6 +49,11 @@ func (g *Gateway) sync(ctx context.Context, node string, request nodelink.SyncRe
 		f.at = nil
 	}
 	return update, nil
+}
+
+// knownToAll reports whether the oldest agent knows a kind. Servers are upgraded before agents.
+func knownToAll(k *kind.Kind) bool {
+	return k.GVK.Group == "" || k == discovery.EndpointSlices.Kind
 }
 
 func (g *Gateway) encode(ctx context.Context, entry *view.Any) (encoded nodelink.Entry, err error) {

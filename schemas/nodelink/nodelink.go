@@ -77,6 +77,8 @@ const SyncPatience = 30 * time.Second
 // SyncRequest asks for the next update of a session. An agent that may have missed a reply starts a new session.
 type SyncRequest struct {
 	Session string `json:"session"`
+	// SkipsUnknown says that the agent passes over the kinds that it does not know. One that does not would fail at them.
+	SkipsUnknown bool `json:"skipsUnknown,omitempty"`
 }
 
 // Update is how the node's part of the state differs at Seq from the last update.
