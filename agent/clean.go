@@ -19,7 +19,7 @@ import (
 // cleanWidth is how many containers are removed at once.
 const cleanWidth = 8
 
-// Clean removes every container, mount, cgroup, link, route and rule that the agent made, and keeps images and logs.
+// Clean removes every container, mount, cgroup, link, route and rule that the agent made, and keeps images, logs and volumes.
 // No agent may be running. Of config, it needs only Dir and ContainerdAddress.
 func Clean(ctx context.Context, config Config) error {
 	if _, err := os.Stat(config.Dir); errors.Is(err, fs.ErrNotExist) {
@@ -28,7 +28,7 @@ func Clean(ctx context.Context, config Config) error {
 	if err := removeContainers(ctx, config); err != nil {
 		return err
 	}
-	if err := errors.Join(podnet.Clean(ctx, config.Dir), isolation.Clean(ctx, config.runDir()), config.podFolders().Clean()); err != nil {
+	if err := errors.Join(podnet.Clean(ctx, config.Dir), isolation.Clean(ctx, config.runDir()), config.podFolders().Clean(), config.csiFolders().Clean()); err != nil {
 		return err
 	}
 	if err := os.RemoveAll(config.runDir()); err != nil {

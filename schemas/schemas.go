@@ -15,6 +15,7 @@ import (
 	"wake/schemas/policy"
 	"wake/schemas/rbac"
 	"wake/schemas/scheduling"
+	"wake/schemas/storage"
 )
 
 // Builtin holds every stored kind.
@@ -22,6 +23,8 @@ var Builtin = kind.NewCatalog(
 	core.Namespaces.Kind, core.Nodes.Kind, core.Pods.Kind, core.Services.Kind, core.ConfigMaps.Kind,
 	core.Secrets.Kind, core.ServiceAccounts.Kind, core.Events.Kind,
 	core.PersistentVolumes.Kind, core.PersistentVolumeClaims.Kind,
+	storage.StorageClasses.Kind, storage.VolumeAttributesClasses.Kind, storage.VolumeAttachments.Kind,
+	storage.CSIDrivers.Kind, storage.CSINodes.Kind, storage.CSIStorageCapacities.Kind,
 	apps.Deployments.Kind, apps.ReplicaSets.Kind, apps.StatefulSets.Kind, apps.DaemonSets.Kind, apps.ControllerRevisions.Kind,
 	core.ResourceQuotas.Kind, core.LimitRanges.Kind, policy.PodDisruptionBudgets.Kind, scheduling.PriorityClasses.Kind,
 	batch.Jobs.Kind, batch.CronJobs.Kind,

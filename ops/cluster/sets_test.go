@@ -128,8 +128,10 @@ func TestAPartitionPausesARollout(t *testing.T) {
 func TestAStatefulSetAndItsVolumeArePlannedAndRestored(t *testing.T) {
 	s, ctx := sets{clustertest.UpWithNode(t), t, apps.StatefulSets.Kind}, t.Context()
 	manifests := "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {" + setOfDB + ", " + claimsOfDB + "}}"
-	for more, want := range map[string]string{"": "pending", "\n---\n{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, spec: " + diskSpec + "}": "starts"} {
-		if pods := get(planOf(t, s.Server, "", "---\n"+manifests+more)).Pods; len(pods) != 1 || string(pods[0].Fate) != want {
+	byHand := strings.Replace(manifests, "accessModes", `storageClassName: "", accessModes`, 1)
+	withDisk := byHand + "\n---\n{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, spec: " + diskSpec + "}"
+	for manifests, want := range map[string]string{manifests: "starts", byHand: "pending", withDisk: "starts"} {
+		if pods := get(planOf(t, s.Server, "", "---\n"+manifests)).Pods; len(pods) != 1 || string(pods[0].Fate) != want {
 			t.Errorf("the plan has %+v, want a pod that is %s", pods, want)
 		}
 	}

@@ -27,7 +27,7 @@ import (
 const usualFolder = "/var/lib/wake/agent/volumes"
 
 // Reactors are all that make up the provisioner.
-func Reactors() []loop.Reactor { return []loop.Reactor{Volumes(), Reclaim()} }
+func Reactors() []loop.Reactor { return []loop.Reactor{Class(), Volumes(), Reclaim()} }
 
 // Volumes makes the reactor that makes volumes. Its keys are claims.
 func Volumes() loop.Reactor {
@@ -99,7 +99,7 @@ func volumeFor(name string, pvc *corev1.PersistentVolumeClaim, class *storagev1.
 		},
 		Spec: corev1.PersistentVolumeSpec{
 			PersistentVolumeSource:        corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: path.Join(folder, name)}},
-			NodeAffinity:                  core.OnlyOn(node.Name),
+			NodeAffinity:                  core.OnlyOn(node),
 			Capacity:                      corev1.ResourceList{corev1.ResourceStorage: *pvc.Spec.Resources.Requests.Storage()},
 			AccessModes:                   pvc.Spec.AccessModes,
 			StorageClassName:              class.Name,

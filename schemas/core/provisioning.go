@@ -42,12 +42,17 @@ func TakesClassless(pvc *corev1.PersistentVolumeClaim) bool {
 	return metav1.HasAnnotation(pvc.ObjectMeta, ClassDefaulted)
 }
 
-// OnlyOn is the node affinity of a volume of Wake's own.
-func OnlyOn(node string) *corev1.VolumeNodeAffinity {
-	is := corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{node}}
-	return &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
-		NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{is}}},
-	}}
+// OnlyOn is the node affinity of a volume of Wake's own. It goes by the label, which is all that kubectl describes,
+// unless the node has no agent to keep that.
+func OnlyOn(node *corev1.Node) *corev1.VolumeNodeAffinity {
+	is := func(key string) []corev1.NodeSelectorRequirement {
+		return []corev1.NodeSelectorRequirement{{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{node.Name}}}
+	}
+	term := corev1.NodeSelectorTerm{MatchExpressions: is(corev1.LabelHostname)}
+	if node.Labels[corev1.LabelHostname] != node.Name {
+		term = corev1.NodeSelectorTerm{MatchFields: is(metav1.ObjectNameField)}
+	}
+	return &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}}
 }
 
 // LocalNode is the node that holds a volume of Wake's own, or "" for any other volume. Anyone who may write a volume
@@ -57,12 +62,16 @@ func LocalNode(pv *corev1.PersistentVolume) string {
 	if pv.Annotations[ProvisionedBy] != LocalProvisioner || local == nil || path.Base(local.Path) != pv.Name || affinity == nil || affinity.Required == nil {
 		return ""
 	}
-	if terms := affinity.Required.NodeSelectorTerms; len(terms) == 1 && len(terms[0].MatchExpressions) == 1 {
-		if is := terms[0].MatchExpressions[0]; is.Key == corev1.LabelHostname && is.Operator == corev1.NodeSelectorOpIn && len(is.Values) == 1 {
-			return is.Values[0]
-		}
+	terms := affinity.Required.NodeSelectorTerms
+	if len(terms) != 1 {
+		return ""
 	}
-	return ""
+	all := slices.Concat(terms[0].MatchExpressions, terms[0].MatchFields)
+	if len(all) != 1 || all[0].Operator != corev1.NodeSelectorOpIn || len(all[0].Values) != 1 ||
+		all[0].Key != corev1.LabelHostname && all[0].Key != metav1.ObjectNameField {
+		return ""
+	}
+	return all[0].Values[0]
 }
 
 // Reclaimer names who is to delete a volume and its data once its claim is gone, or gives "" if they stay.
