@@ -29,6 +29,7 @@ import (
 	"wake/agent/proxy"
 	"wake/agent/routing"
 	"wake/agent/streams"
+	"wake/agent/usage"
 	"wake/agent/volumes"
 	"wake/schemas/core"
 )
@@ -177,7 +178,7 @@ func (a *agent) servePods(ctx context.Context, parts *errgroup.Group, registrar 
 	server := &streams.Server{Pods: supervisor, Logs: a.logs, Import: func(ctx context.Context, archive io.Reader) ([]string, error) {
 		defer supervisor.ImagesImported()
 		return store.Import(ctx, archive)
-	}}
+	}, Usage: usage.NewMeter(supervisor.Containers).Read}
 	parts.Go(func() error { return dns.Serve(ctx, clusterDNS, a.link.View) })
 	parts.Go(func() error { return supervisor.Run(ctx) })
 	parts.Go(func() error { return server.Serve(ctx, a.link.Listener()) })

@@ -6,6 +6,7 @@ import (
 	"wake/schemas/admissionregistration"
 	"wake/schemas/apiextensions"
 	"wake/schemas/apps"
+	"wake/schemas/autoscaling"
 	"wake/schemas/batch"
 	"wake/schemas/coordination"
 	"wake/schemas/core"
@@ -30,6 +31,7 @@ var Builtin = kind.NewCatalog(
 	batch.Jobs.Kind, batch.CronJobs.Kind,
 	discovery.EndpointSlices.Kind, core.Endpoints.Kind,
 	networking.Ingresses.Kind, networking.IngressClasses.Kind, networking.NetworkPolicies.Kind, networking.NetworkPolicies.Kind,
+	autoscaling.HorizontalPodAutoscalers.Kind,
 	coordination.Leases.Kind,
 	admissionregistration.MutatingWebhookConfigurations.Kind, admissionregistration.ValidatingWebhookConfigurations.Kind,
 	admissionregistration.ValidatingAdmissionPolicies.Kind, admissionregistration.ValidatingAdmissionPolicyBindings.Kind,

@@ -56,7 +56,7 @@ func (s *server) newAPI(ctx context.Context, st *store.Store) (_ *apiserver.Serv
 	config := apiserver.Config{
 		Store: st, Catalog: schemas.Builtin, Address: s.api.String(), Version: Version,
 		ClientCAs: s.keys.Pool(), TokenKey: s.keys.Token, ServiceCIDR: s.node.ServiceCIDR, DialNode: s.dialNode, NoAgent: s.noAgent,
-		Ready: s.readiness(st), Metrics: metrics.Handler(st, Version),
+		Ready: s.readiness(st), Meters: s.meters(), Metrics: metrics.Handler(st, Version),
 	}
 	if s.provider != nil {
 		if config.Provider, err = authn.NewProvider(ctx, *s.provider); err != nil {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"wake/reactors/apiserver/openapi"
 	"wake/reactors/attach"
+	"wake/reactors/autoscaler"
 	"wake/reactors/binding"
 	"wake/reactors/bootstrap"
 	"wake/reactors/cronjob"
@@ -71,6 +72,7 @@ func (s *server) reactors(pulse func(loop.Key) nodelink.Pulse) []loop.Reactor {
 		namespace.New(schemas.Builtin),
 	}
 	optional := map[feature.Name][]loop.Reactor{
+		feature.Autoscaling:  {autoscaler.New(s.senseLoad)},
 		feature.LocalStorage: provision.Reactors(),
 		feature.CSI:          {attach.New()},
 		feature.Ingress:      {edge.Ingresses(s.inspectCertificates)},

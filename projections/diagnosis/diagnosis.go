@@ -24,6 +24,7 @@ import (
 
 	"wake/projections/view"
 	"wake/schemas/apiextensions"
+	"wake/schemas/autoscaling"
 	"wake/schemas/event"
 	"wake/schemas/feature"
 	"wake/schemas/kind"
@@ -67,6 +68,7 @@ func Trace(in Input, subject event.Subject) (findings []report.Finding, path []r
 	w := &walk{Input: in, seen: map[event.Subject]bool{}, followed: map[*corev1.ServicePort]bool{}}
 	if entry := in.View.Lookup(subject); entry != nil {
 		w.visit(entry)
+		w.autoscalersOf(entry)
 	}
 	slices.SortStableFunc(w.findings, func(a, b report.Finding) int {
 		return cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity))
@@ -112,6 +114,8 @@ func (w *walk) examine(entry *view.Any) {
 		w.volume(view.Entry[*corev1.PersistentVolume]{Object: obj, Facts: entry.Facts})
 	case *policyv1.PodDisruptionBudget:
 		w.budget(view.Entry[*policyv1.PodDisruptionBudget]{Object: obj, Facts: entry.Facts})
+	case *autoscaling.Autoscaler:
+		w.autoscaler(view.Entry[*autoscaling.Autoscaler]{Object: obj, Facts: entry.Facts})
 	case *corev1.Pod:
 		w.pod(pod{Object: obj, Facts: entry.Facts})
 	case *corev1.Service:

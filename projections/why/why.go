@@ -17,6 +17,7 @@ import (
 	"wake/projections"
 	"wake/projections/diagnosis"
 	"wake/projections/view"
+	"wake/schemas/autoscaling"
 	"wake/schemas/core"
 	"wake/schemas/event"
 	"wake/schemas/kind"
@@ -132,7 +133,8 @@ func (in *inquiry) making(last *version) (event.Seq, error) {
 	return first.ID, nil
 }
 
-// latestTurn picks the event to explain. What a reactor writes in a status is no turn, and nor is a pod's binding.
+// latestTurn picks the event to explain. What a reactor writes in a status is no turn, but for an autoscaler's step,
+// and nor is a pod's binding.
 func (in *inquiry) latestTurn(last *version, made event.Seq, restarts []report.Restart) (report.Turn, event.Seq, error) {
 	entry, changed := in.view.Lookup(in.Subject), last.ID
 	switch {
@@ -146,6 +148,8 @@ func (in *inquiry) latestTurn(last *version, made event.Seq, restarts []report.R
 		return report.TurnRestarted, seq, err
 	case in.Kind == core.Pods.Kind:
 		changed = made
+	case in.Kind == autoscaling.HorizontalPodAutoscalers.Kind:
+		changed = max(entry.Marks.Spec, entry.Marks.Scale)
 	case in.Kind.PrepareStatus != nil, in.Kind.Custom:
 		changed = entry.Marks.Spec
 	}

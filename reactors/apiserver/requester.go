@@ -20,6 +20,7 @@ const actorKey = "wake/actor"
 // controllers are Kubernetes' accounts for the work of reactors, where that is not <reactor>-controller.
 var controllers = map[string]string{
 	"attach":            "attachdetach-controller",
+	"autoscaler":        "horizontal-pod-autoscaler",
 	"claim":             "persistent-volume-binder",
 	"daemonset":         "daemon-set-controller",
 	"endpoints":         "endpoint-controller",

@@ -37,7 +37,7 @@ const everyNode = "*"
 
 // fed is all that nodes may read while the given features are on.
 func fed(features feature.Set) share {
-	all := shares{whole{core.Nodes.Kind}, routingKinds, ownPods{}}
+	all := shares{nodes{whole{core.Nodes.Kind}}, routingKinds, ownPods{}}
 	for _, name := range feature.All {
 		if s, ok := optional[name]; ok && features.Has(name) {
 			all = append(all, s)

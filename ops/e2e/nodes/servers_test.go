@@ -28,10 +28,11 @@ func TestThreeServersThatRunPods(t *testing.T) {
 	const identities = " get pods -o jsonpath={.items[*].status.containerStatuses[*].containerID}"
 	containers := c.Kubectl(identities)
 
-	t.Log("logs and exec reach a pod through any server")
+	t.Log("logs, exec and metrics reach a pod through any server")
 	for _, h := range c.hosts() {
 		c.want("the log through "+h.Name, c.Kubectl(through(h)+" logs deployment/n3"), "listening on :8080")
 		c.want("a command through "+h.Name, c.Kubectl(through(h)+" exec deployment/n2 -- /hello echo here"), "here")
+		c.wantWithin(c.Kubectl(through(h)+" top nodes"), "n1 ", "n2 ", "n3 ")
 	}
 
 	t.Log("a replica loses a block, and is mended")
