@@ -92,7 +92,7 @@ func (s *survey) nodes(ctx context.Context) error {
 func (s *survey) pods(ctx context.Context) error {
 	return s.each(ctx, core.Pods.Kind, func(r *projections.Record, pod kind.Object) {
 		condition, _ := health.Of(pod)
-		s.answer.Pods = append(s.answer.Pods, report.MapPod{Subject: r.Subject, Version: r.Version, Node: core.Pods.Kind.Node(pod), Condition: condition})
+		s.answer.Pods = append(s.answer.Pods, report.MapPod{Subject: r.Subject, Version: r.Version, Node: core.Pods.Node(pod), Condition: condition})
 	})
 }
 
