@@ -3,6 +3,7 @@ version: "2"
 run:
   timeout: 25m
   build-tags:
+    - screenshot
     - soak
 
 linters:

@@ -31,7 +31,7 @@ func newPlainClient(b *testing.B) plainClient {
 func (c plainClient) open(b *testing.B, method, path, body string) io.ReadCloser {
 	request := clustertest.Must(http.NewRequestWithContext(b.Context(), method, c.server+path, strings.NewReader(body)))
 	request.Header.Set("Content-Type", "application/json")
-	reply := clustertest.Must(c.Do(request))
+	reply := clustertest.Must(c.Do(request)) //nolint:bodyclose // the caller does
 	if reply.StatusCode >= http.StatusMultipleChoices {
 		b.Errorf("%s %s: %s", method, path, reply.Status)
 	}
