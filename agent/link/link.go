@@ -52,7 +52,7 @@ func Connect(ctx context.Context, dial Dial, node string) (*Link, error) {
 // Node is the node's name.
 func (l *Link) Node() string { return l.node }
 
-// View holds the node's Pods, the ConfigMaps and Secrets that they use, and all Nodes, Services and EndpointSlices.
+// View holds the node's Pods, what they use, all Services and EndpointSlices, and the rest that the gateway feeds it.
 // A pod's sources arrive with it, so one that is absent here does not exist. There are no tombstones.
 func (l *Link) View() *view.View {
 	l.mu.Lock()
