@@ -29,7 +29,7 @@ func TestTheManifestRunsTheImage(t *testing.T) {
 }
 
 func TestTheProgramServesUntilItIsStopped(t *testing.T) {
-	program, err := compile(t.Context(), runtime.GOARCH, "hello")
+	program, err := Compile(t.Context(), runtime.GOARCH, "wake/ops/example/hello")
 	must(t, err)
 	hello := filepath.Join(t.TempDir(), "hello")
 	must(t, os.WriteFile(hello, program, 0o755))
