@@ -60,7 +60,8 @@ func (n *Node) watchRegistry(ctx context.Context) {
 		}
 		select {
 		case <-watcher.Events:
-		case <-watcher.Errors: // events were lost, which the next look makes up for
+		case err := <-watcher.Errors:
+			slog.Debug("events of the drivers' folder were lost, which the next look makes up for", "error", err)
 		case <-ctx.Done():
 			return
 		}

@@ -171,7 +171,7 @@ func dialNode(ctx context.Context, network, address string) (net.Conn, error) {
 }
 
 // send makes a request such as "GET http://a.test/ Header:value" to the node, whatever its host.
-func send(line string, body io.Reader) (*http.Response, string, error) {
+func send(line string, body io.Reader) (*answer, string, error) {
 	words := strings.Fields(line)
 	r, err := http.NewRequestWithContext(context.Background(), words[0], words[1], body)
 	if err != nil {
@@ -192,8 +192,11 @@ func send(line string, body io.Reader) (*http.Response, string, error) {
 	}
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	return response, string(text), err
+	return (*answer)(response), string(text), err
 }
+
+// answer is a response whose body has been read and closed.
+type answer http.Response
 
 // outcome is the body of a 200, and otherwise the status with any location.
 func outcome(line string) string {

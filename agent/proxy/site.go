@@ -47,9 +47,11 @@ func patterns(host string, deep bool) iter.Seq[string] {
 		for i := 1; i < len(host); i++ {
 			if host[i] != '.' {
 				continue
-			} else if !yield("*" + host[i:]) {
+			}
+			if !yield("*" + host[i:]) {
 				return
-			} else if !deep {
+			}
+			if !deep {
 				break
 			}
 		}

@@ -29,7 +29,7 @@ func FuzzABodyIsReadAsItWasWrittenOrRefused(f *testing.F) {
 		}
 		for err == nil {
 			m, failure := b.message()
-			if err = failure; err == nil && !(bytes.Contains(plain, m.Data) && bytes.Contains(plain, []byte(m.Subject))) {
+			if err = failure; err == nil && (!bytes.Contains(plain, m.Data) || !bytes.Contains(plain, []byte(m.Subject))) {
 				t.Fatalf("message %d is not in the body", m.Seq)
 			}
 		}

@@ -15,7 +15,9 @@ import (
 
 func TestWhyFollowsARequestNowAndInThePast(t *testing.T) {
 	s, ctx := up(t), t.Context()
-	named := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name, Labels: map[string]string{"app": name}} }
+	named := func(name string) metav1.ObjectMeta {
+		return metav1.ObjectMeta{Name: name, Labels: map[string]string{"app": name}}
+	}
 	for _, name := range []string{"web", "client"} {
 		spec := corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "web", Ports: []corev1.ContainerPort{{ContainerPort: 80}}}}}
 		get(s.CoreV1().Pods("default").Create(ctx, &corev1.Pod{ObjectMeta: named(name), Spec: spec}, metav1.CreateOptions{}))

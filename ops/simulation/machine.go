@@ -184,8 +184,8 @@ func reported(pod *corev1.Pod, phase corev1.PodPhase, ready bool, now time.Time)
 	if ready {
 		condition.Status = corev1.ConditionTrue
 	}
-	others := slices.DeleteFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })
-	pod.Status.Phase, pod.Status.Conditions = phase, append(others, condition)
+	pod.Status.Conditions = slices.DeleteFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })
+	pod.Status.Phase, pod.Status.Conditions = phase, append(pod.Status.Conditions, condition)
 	return pod
 }
 

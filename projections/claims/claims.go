@@ -15,14 +15,15 @@ import (
 	"wake/schemas/storage"
 )
 
+// The entries that the queries give.
 type (
-	claim  = view.Entry[*corev1.PersistentVolumeClaim]
-	volume = view.Entry[*corev1.PersistentVolume]
-	class  = view.Entry[*storagev1.StorageClass]
+	Claim  = view.Entry[*corev1.PersistentVolumeClaim]
+	Volume = view.Entry[*corev1.PersistentVolume]
+	Class  = view.Entry[*storagev1.StorageClass]
 )
 
 // DefaultClass finds the newest of the classes that are marked as the default.
-func DefaultClass(v *view.View) (newest class, found bool) {
+func DefaultClass(v *view.View) (newest Class, found bool) {
 	for c := range view.List(v, storage.StorageClasses, "") {
 		if storage.IsDefault(c.Object) && (!found || c.Marks.Created > newest.Marks.Created) {
 			newest, found = c, true
@@ -39,7 +40,7 @@ func AssignClass(pvc *corev1.PersistentVolumeClaim, class *storagev1.StorageClas
 }
 
 // ClassOf finds a claim's class. It need not exist, where it only pairs claims with volumes that are made by hand.
-func ClassOf(v *view.View, pvc *corev1.PersistentVolumeClaim) (class, bool) {
+func ClassOf(v *view.View, pvc *corev1.PersistentVolumeClaim) (Class, bool) {
 	return view.Get(v, storage.StorageClasses, "", core.ClaimClass(pvc))
 }
 
@@ -60,20 +61,20 @@ func Registration(v *view.View, driver, node string) *storagev1.CSINodeDriver {
 }
 
 // Kept lists the volumes that are kept for a claim and fit it, the best first.
-func Kept(v *view.View, pvc *corev1.PersistentVolumeClaim) []volume {
+func Kept(v *view.View, pvc *corev1.PersistentVolumeClaim) []Volume {
 	return fitting(v, pvc, core.Names(core.PersistentVolumeClaims.SubjectOf(pvc)))
 }
 
 // Free lists the free volumes of a class that fit a claim, the best first.
-func Free(v *view.View, pvc *corev1.PersistentVolumeClaim, class string) []volume {
+func Free(v *view.View, pvc *corev1.PersistentVolumeClaim, class string) []Volume {
 	return fitting(v, pvc, core.Unmatched(class))
 }
 
 // fitting puts first the volume that leaves the most to later claims: that with the fewest access modes, and then the smallest.
-func fitting(v *view.View, pvc *corev1.PersistentVolumeClaim, term string) []volume {
+func fitting(v *view.View, pvc *corev1.PersistentVolumeClaim, term string) []Volume {
 	all := slices.DeleteFunc(slices.Collect(view.Indexed(v, core.PersistentVolumes, term)),
-		func(pv volume) bool { return core.Misfit(pv.Object, pvc) != "" })
-	slices.SortStableFunc(all, func(a, b volume) int {
+		func(pv Volume) bool { return core.Misfit(pv.Object, pvc) != "" })
+	slices.SortStableFunc(all, func(a, b Volume) int {
 		x, y := &a.Object.Spec, &b.Object.Spec
 		return cmp.Or(len(x.AccessModes)-len(y.AccessModes), x.Capacity.Storage().Cmp(*y.Capacity.Storage()))
 	})
@@ -81,7 +82,7 @@ func fitting(v *view.View, pvc *corev1.PersistentVolumeClaim, term string) []vol
 }
 
 // Behind finds the claim behind a pod's volume, which is Claimed. An ephemeral volume takes only the claim that was made for it.
-func Behind(v *view.View, pod *corev1.Pod, source *corev1.Volume) (claim, error) {
+func Behind(v *view.View, pod *corev1.Pod, source *corev1.Volume) (Claim, error) {
 	name := core.ClaimName(pod, source)
 	pvc, ok := view.Get(v, core.PersistentVolumeClaims, pod.Namespace, name)
 	if !ok {
@@ -94,16 +95,16 @@ func Behind(v *view.View, pod *corev1.Pod, source *corev1.Volume) (claim, error)
 }
 
 // VolumeOf finds the volume to which a claim is bound.
-func VolumeOf(v *view.View, pvc *corev1.PersistentVolumeClaim) (volume, bool) {
+func VolumeOf(v *view.View, pvc *corev1.PersistentVolumeClaim) (Volume, bool) {
 	pv, ok := view.Get(v, core.PersistentVolumes, "", pvc.Spec.VolumeName)
 	return pv, ok && core.Bound(pv.Object, pvc)
 }
 
 // ClaimOf finds the claim to which a volume is bound.
-func ClaimOf(v *view.View, pv *corev1.PersistentVolume) (claim, bool) {
+func ClaimOf(v *view.View, pv *corev1.PersistentVolume) (Claim, bool) {
 	ref := pv.Spec.ClaimRef
 	if ref == nil {
-		return claim{}, false
+		return Claim{}, false
 	}
 	pvc, ok := view.Get(v, core.PersistentVolumeClaims, ref.Namespace, ref.Name)
 	return pvc, ok && core.Bound(pv, pvc.Object)

@@ -47,12 +47,12 @@ func TestHowManyRequestsOfASortOneUserMayHaveUnderWay(t *testing.T) {
 			hold := func(context.Context) error {
 				seated <- struct{}{}
 				<-t.Context().Done()
-				return nil
+				return t.Context().Err()
 			}
 			handler := s.withRequestInfo(s.withLoad(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				if !r.URL.Query().Has("webhook") {
 					_ = hold(r.Context())
-				} else if err := loop.Wait(r.Context(), hold); err != nil {
+				} else if err := loop.Wait(r.Context(), hold); err != nil && t.Context().Err() == nil {
 					s.api.fail(w, r, err)
 				}
 			})))

@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"wake/projections/view"
 	"wake/reactors/autoscaler"
 	"wake/schemas/apiextensions"
 	"wake/schemas/autoscaling"
@@ -177,9 +176,7 @@ func TestACustomObjectIsScaledByThePathsOfItsDefinition(t *testing.T) {
 	w.Put(farm)
 	w.total(150)
 	w.autoscale("web", "scaleTargetRef: {apiVersion: example.com/v1, kind: Farm}")
-	var stored *view.Any
-	for stored = range w.View.OfResource("farms.example.com") {
-	}
+	stored := slices.Collect(w.View.OfResource("farms.example.com"))[0]
 	if size, _, _ := unstructured.NestedInt64(stored.Object.(*unstructured.Unstructured).Object, "spec", "size"); size != 3 {
 		t.Errorf("its size is %d: %+v", size, w.status().Conditions)
 	}

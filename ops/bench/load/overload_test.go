@@ -71,7 +71,7 @@ func TestAFloodIsShedWhileEverythingElseGoesOn(t *testing.T) {
 	s.Until("all shed that have no room", func() bool { return flood.of(shed) >= 10*seated-seated-writeLine })
 
 	for _, path := range []string{"/readyz", "/livez", "/healthz", "/metrics", configMaps, configMaps + "?watch=true"} {
-		response := must(flooder.open(ctx, http.MethodGet, path, nil, 0))
+		response := must(flooder.open(ctx, http.MethodGet, path, nil, 0)) //nolint:bodyclose // on the next line
 		if response.Body.Close(); response.StatusCode != http.StatusOK {
 			t.Errorf("%s: %s", path, response.Status)
 		}

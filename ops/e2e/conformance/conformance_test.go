@@ -29,10 +29,10 @@ var leftOut = map[features.FeatureName]string{
 	"ListenerSet":      "the kind is not served",
 	"BackendTLSPolicy": "the proxy uses no TLS to back ends",
 	"GatewayFrontendClientCertificateValidation": "the proxy asks for no client certificate",
-	"HTTPRouteCORS":                              "the filter is refused",
-	"HTTPRouteRequestMirror":                     "the filter is refused",
-	"HTTPRouteRequestPercentageMirror":           "the filter is refused",
-	"HTTPRouteRetry":                             "the field is refused",
+	"HTTPRouteCORS":                    "the filter is refused",
+	"HTTPRouteRequestMirror":           "the filter is refused",
+	"HTTPRouteRequestPercentageMirror": "the filter is refused",
+	"HTTPRouteRetry":                   "the field is refused",
 }
 
 const (
