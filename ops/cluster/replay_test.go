@@ -88,7 +88,8 @@ func (s *stage) play(what string, holds func() bool) {
 				s.t.Fatal(err)
 			}
 		}
-		return holds()
+		// A rollout is complete before its last old pod is gone.
+		return holds() && !slices.ContainsFunc(get(pods.List(ctx, metav1.ListOptions{})).Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 	})
 }
 
