@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"wake/schemas/event"
 )
@@ -70,7 +71,7 @@ func SetRollout(obj metav1.Object, r Rollout, now time.Time) {
 func Held(obj metav1.Object) bool {
 	switch set := obj.(type) {
 	case *appsv1.StatefulSet:
-		wanted, s := int(*set.Spec.Replicas), &set.Status
+		wanted, s := int(ptr.Deref(set.Spec.Replicas, 1)), &set.Status
 		kept := Partition(set)
 		if set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
 			kept = wanted
