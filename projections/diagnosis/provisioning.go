@@ -43,6 +43,23 @@ func (w *walk) provisioning(pvc claim, f *report.Finding) bool {
 	return true
 }
 
+// unknownClass completes the finding on a claim whose class is neither a StorageClass nor that of any volume, as in a
+// manifest from another cluster, and reports whether this is one.
+func (w *walk) unknownClass(pvc claim, f *report.Finding) bool {
+	class := core.ClaimClass(pvc.Object)
+	if _, exists := claims.ClassOf(w.View, pvc.Object); exists || class == "" || !w.readable(storage.StorageClasses.Subject("", class)) {
+		return false
+	}
+	for pv := range view.List(w.View, core.PersistentVolumes, "") {
+		if core.VolumeClass(pv.Object) == class || !w.readable(pv.Subject) {
+			return false
+		}
+	}
+	f.Cause = fmt.Sprintf("there is no StorageClass %s, and no PersistentVolume of that class", class)
+	f.Next = "create either, or make the claim anew with a class that `kubectl get storageclass` lists"
+	return true
+}
+
 // reclaiming reports a volume whose data is to be deleted and has not been, and returns whether this is one.
 func (w *walk) reclaiming(pv view.Entry[*corev1.PersistentVolume]) bool {
 	f, reclaimer := stuck(pv, report.StageReleased), core.Reclaimer(pv.Object)

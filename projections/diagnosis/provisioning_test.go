@@ -21,6 +21,16 @@ func TestAClaimSaysWhomItWaitsFor(t *testing.T) {
 	w.want(core.Pods.Subject("shop", "db"), "stuck Unbound x1: the provisioner disk.example.com has yet to make its volume => .*")
 }
 
+func TestAClaimOfAnUnknownClassSaysSo(t *testing.T) {
+	w, data := newSetsWorld(t), core.PersistentVolumeClaims.Subject("shop", "data")
+	w.write(core.PersistentVolumes.Kind, "a", "spec: {capacity: {storage: 9Gi}, storageClassName: slow}")
+	w.write(core.PersistentVolumeClaims.Kind, "data", "spec: {storageClassName: standard, resources: {requests: {storage: 2Gi}}}")
+	w.want(data, "stuck Unbound x1: there is no StorageClass standard, .* => .*kubectl get storageclass.*")
+
+	w.write(core.PersistentVolumes.Kind, "b", "spec: {capacity: {storage: 1Gi}, storageClassName: standard}")
+	w.want(data, "stuck Unbound x1: no PersistentVolume fits it: b has 1Gi, less than 2Gi; .*")
+}
+
 func TestADeletedVolumeNamesTheNodeThatIsToEraseIt(t *testing.T) {
 	w := newSetsWorld(t)
 	w.Delete(w.write(core.PersistentVolumes.Kind, "disk", `metadata: {annotations: {pv.kubernetes.io/provisioned-by: wake/local}, finalizers: [wake/erase-data]},

@@ -55,7 +55,7 @@ func (w *walk) claim(pvc claim) {
 			}
 			f.Cause += ": " + named + " " + misfit
 		}
-	case w.provisioning(pvc, &f):
+	case w.provisioning(pvc, &f), w.unknownClass(pvc, &f):
 	default:
 		f.Cause = "no PersistentVolume fits it" + examples(w.misfits(pvc))
 		f.Next = fmt.Sprintf("create one with storageClassName %q, at least %s and the access modes %v; nothing provisions that class",
