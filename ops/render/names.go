@@ -1,11 +1,13 @@
 package render
 
 import (
+	"cmp"
 	"strings"
 
 	"wake/ops/terminal"
 	"wake/schemas"
 	"wake/schemas/event"
+	"wake/schemas/gatewayapi"
 )
 
 // Each of these gives one word, which cannot pass for several columns.
@@ -24,7 +26,7 @@ func objectName(s event.Subject) string {
 
 // spokenName is objectName for a sentence or a command, as in deployment/web.
 func spokenName(s event.Subject) string {
-	if k := schemas.Builtin.ByResource(s.Resource); k != nil {
+	if k := cmp.Or(schemas.Builtin.ByResource(s.Resource), gatewayapi.Kinds.ByResource(s.Resource)); k != nil {
 		s.Resource = strings.ToLower(k.GVK.Kind)
 	}
 	return objectName(s)

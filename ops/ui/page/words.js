@@ -8,7 +8,9 @@ export const kinds = new Map([
   ["deployments.apps", "Deployment"], ["statefulsets.apps", "StatefulSet"], ["daemonsets.apps", "DaemonSet"],
   ["cronjobs.batch", "CronJob"], ["jobs.batch", "Job"], ["replicasets.apps", "ReplicaSet"], ["pods", "Pod"], ["nodes", "Node"],
   ["services", "Service"], ["configmaps", "ConfigMap"], ["secrets", "Secret"], ["persistentvolumeclaims", "Claim"],
-  ["namespaces", "Namespace"],
+  ["ingresses.networking.k8s.io", "Ingress"], ["networkpolicies.networking.k8s.io", "NetworkPolicy"],
+  ["gateways.gateway.networking.k8s.io", "Gateway"], ["httproutes.gateway.networking.k8s.io", "HTTPRoute"],
+  ["horizontalpodautoscalers.autoscaling", "HPA"], ["namespaces", "Namespace"],
 ]);
 
 /** @param {string} subject as in deployments.apps/default/hello */
