@@ -71,7 +71,8 @@ func GatewayAt(v *view.View, s event.Subject) *Gateway {
 		g.Listeners = append(g.Listeners, readListener(v, entry.Object, &entry.Object.Spec.Listeners[i]))
 	}
 	for service := range view.Owned(v, core.Services, entry.Object.UID) {
-		if metav1.IsControlledBy(service.Object, entry.Object) {
+		// Anyone can write an owner's UID, in a namespace of their own.
+		if service.Subject.Namespace == s.Namespace && metav1.IsControlledBy(service.Object, entry.Object) {
 			g.Service = service.Object
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"wake/projections/routes"
 	"wake/projections/view"
 	"wake/schemas/core"
 	"wake/schemas/discovery"
@@ -63,6 +64,14 @@ func TestWithNoPoolGatewaysShareTheNodesWhileTheyCanBeToldApart(t *testing.T) {
 	w.want(w.statusOf("g"), "Programmed=False/AddressNotAssigned | web:0 Accepted=False/PortUnavailable Programmed=False/Pending")
 	w.node(2, "True", "")
 	w.want(w.statusOf("g"), "192.0.2.2 | web:0")
+}
+
+func TestAServiceOfAnotherNamespaceCannotPassForAGateways(t *testing.T) {
+	w := newWorld(t, false)
+	w.gateway("g", plain, "")
+	w.put("Service", "shop/impostor", fmt.Sprintf(`spec: {type: LoadBalancer, ports: [{port: 80}]},
+		metadata: {ownerReferences: [{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, name: g, uid: %s, controller: true}]}`, w.View.Lookup(g).Object.GetUID()))
+	w.want(routes.GatewayAt(w.View, g).Service.Name, "wake-gateway-g")
 }
 
 func TestWithAPoolAGatewayHasItsServicesAddress(t *testing.T) {
