@@ -90,3 +90,17 @@ func MovesFronts(v *view.View, c view.Change) bool {
 	}
 	return ahead < MaxFronts
 }
+
+// HostPortHolders finds, by node, the pods that have a port at their node's own address.
+func HostPortHolders(v *view.View, port core.Port) map[string]view.Entry[*corev1.Pod] {
+	holders := map[string]view.Entry[*corev1.Pod]{}
+	for pod := range view.Indexed(v, core.Pods, core.HoldsHostPort(port)) {
+		node, known := view.Get(v, core.Nodes, "", pod.Object.Spec.NodeName)
+		if known && slices.ContainsFunc(core.HostPorts(pod.Object), func(p corev1.ContainerPort) bool {
+			return core.PortOf(p.HostPort, p.Protocol) == port && slices.Contains([]string{"", "0.0.0.0", core.NodeIP(node.Object).String()}, p.HostIP)
+		}) {
+			holders[node.Subject.Name] = pod
+		}
+	}
+	return holders
+}

@@ -34,13 +34,16 @@ func (c Config) holders(v *view.View, svc service, spec corev1.ServicePort, prox
 		claimant(v, svc, core.NodePortClaim(spec.Port), "a node port of "),
 		claimant(v, svc, core.BalancerPortClaim(port), ""),
 	)
-	pods := hostPortHolders(v, port)
+	pods := routes.HostPortHolders(v, port)
 	return func(node candidate) holder {
-		var program holder
+		var hostPort, program holder
+		if pod, ok := pods[node.name()]; ok {
+			hostPort = holder{"a host port of " + pod.Subject.String(), pod.Marks.Spec}
+		}
 		if core.NodeListensOn(node.Object, port) {
 			program = holder{"a program on node " + node.name(), node.Version}
 		}
-		return cmp.Or(everywhere, pods[node.name()], externalHolder(v, svc, node.ip, spec), program)
+		return cmp.Or(everywhere, hostPort, externalHolder(v, svc, node.ip, spec), program)
 	}
 }
 
@@ -65,20 +68,6 @@ func claimant(v *view.View, svc service, claim, prefix string) holder {
 		return holder{prefix + other.Subject.String(), other.Marks.Spec}
 	}
 	return holder{}
-}
-
-// hostPortHolders finds, by node, the pods that have a port at their node's own address.
-func hostPortHolders(v *view.View, port core.Port) map[string]holder {
-	holders := map[string]holder{}
-	for pod := range view.Indexed(v, core.Pods, core.HoldsHostPort(port)) {
-		node, known := view.Get(v, core.Nodes, "", pod.Object.Spec.NodeName)
-		if known && slices.ContainsFunc(core.HostPorts(pod.Object), func(p corev1.ContainerPort) bool {
-			return core.PortOf(p.HostPort, p.Protocol) == port && slices.Contains([]string{"", "0.0.0.0", core.NodeIP(node.Object).String()}, p.HostIP)
-		}) {
-			holders[node.Subject.Name] = holder{"a host port of " + pod.Subject.String(), pod.Marks.Spec}
-		}
-	}
-	return holders
 }
 
 // externalHolder finds another Service that has the port, and the address among its externalIPs.
