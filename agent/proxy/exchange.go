@@ -99,6 +99,7 @@ func mayRepeat(r *http.Request, err error) bool {
 }
 
 func (x *exchange) editResponse(response *http.Response) error {
+	x.client.spareBody()
 	x.backend.filters.editResponse(response.Header)
 	if response.Header["Content-Type"] == nil {
 		x.client.Header()["Content-Type"] = nil // or the server would guess one

@@ -152,6 +152,25 @@ func TestAWebSocketIsTunnelledButHTTP2IsNot(t *testing.T) {
 	}
 }
 
+func TestABackEndThatAnswersEarlyStillGetsTheWholeBody(t *testing.T) {
+	n := start(t)
+	n.service("web", n.serve(func(w http.ResponseWriter, r *http.Request) {
+		control := http.NewResponseController(w)
+		_, _ = control.EnableFullDuplex(), control.Flush()
+		_, _ = io.Copy(w, r.Body)
+	}))
+	n.ingress("a.test", "web")
+	n.await("GET http://a.test/", "")
+	conn, answers := n.open("POST / HTTP/1.1\nHost: a.test\nContent-Length: 10\n\nfirst")
+	response, err := http.ReadResponse(answers, nil)
+	n.must(err)
+	defer response.Body.Close()
+	fmt.Fprint(conn, " last")
+	if echoed, err := io.ReadAll(response.Body); string(echoed) != "first last" {
+		t.Errorf("got %q, %v", echoed, err)
+	}
+}
+
 func TestSlowClientsAreCutOff(t *testing.T) {
 	n := start(t, func(p *proxy) { p.patience = 600 * time.Millisecond })
 	cutOff := make(chan struct{}, 1)
@@ -201,7 +220,7 @@ func TestATrickleUsesUpTheAllowanceAndAFlowDoesNot(t *testing.T) {
 }
 
 func TestOneClientHasOnlyItsShareOfConnections(t *testing.T) {
-	n := start(t, func(p *proxy) { p.gate.mostOfOne, p.patience = 1, time.Hour })
+	n := start(t, func(p *proxy) { p.connections.mostOfOne, p.patience = 1, time.Hour })
 	n.ingress("a.test", "web")
 	n.await("GET http://b.test/", "404")
 	var held net.Conn
@@ -216,4 +235,29 @@ func TestOneClientHasOnlyItsShareOfConnections(t *testing.T) {
 	}
 	n.must(held.Close())
 	n.await("GET http://b.test/", "404")
+}
+
+func TestOneClientHasOnlyItsShareOfRequests(t *testing.T) {
+	n := start(t, func(p *proxy) { p.requests.mostOfOne = 1 })
+	n.service("web", n.serve(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/held" {
+			_ = http.NewResponseController(w).Flush()
+			<-r.Context().Done()
+		}
+	}))
+	n.ingress("a.test", "web")
+	var held net.Conn
+	n.await("GET http://a.test/", "")
+	isolate.Await(t, func() error {
+		conn, answers := n.open("GET /held HTTP/1.1\nHost: a.test\n\n")
+		if held = conn; n.statusFrom(answers) != http.StatusOK {
+			return errors.New("the last request still counts")
+		}
+		return nil
+	})
+	if got := outcome("GET http://a.test/"); got != "503" {
+		t.Errorf("a second request got %q", got)
+	}
+	n.must(held.Close())
+	n.await("GET http://a.test/", "")
 }

@@ -8,10 +8,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxConnections bounds the clients' connections to a node, whatever its limit on open files.
-const maxConnections = 32768
+// maxAdmitted bounds what a gate lets in, whatever the limit on open files.
+const maxAdmitted = 32768
 
 // gate keeps clients from using up the agent's files and memory, and one client from using up the others' share.
+// It counts one sort of thing that takes a file: their connections, or their requests at back ends.
 type gate struct {
 	// trusted proxies speak for many clients, and so have no share of their own.
 	trusted         Ranges
@@ -23,10 +24,10 @@ type gate struct {
 }
 
 func newGate(trusted Ranges) *gate {
-	most := uint64(maxConnections)
+	most := uint64(maxAdmitted)
 	var files unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_NOFILE, &files) == nil {
-		most = min(most, files.Cur/3) // each may need another to a back end, and the agent has other work
+		most = min(most, files.Cur/3) // a third for each gate, and one for the agent's other work
 	}
 	return &gate{trusted: trusted, most: int(most), mostOfOne: int(most / 4), byClient: map[netip.Addr]int{}}
 }

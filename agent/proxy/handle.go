@@ -120,7 +120,10 @@ func (p *proxy) act(w *pacedClient, r *request, m *match) {
 		applied.sendAway(w, r, m, redirect)
 	case chosen == nil:
 		refuse(w, http.StatusInternalServerError)
+	case !p.requests.enter(r.peer):
+		refuse(w, http.StatusServiceUnavailable)
 	default:
+		defer p.requests.leave(r.peer)
 		if a.timeout > 0 {
 			ctx, cancel := context.WithTimeout(r.Context(), a.timeout)
 			defer cancel()

@@ -56,20 +56,36 @@ func TestAPortIsOpenOnlyWhileItIsNeededAndSaysIfItIsTaken(t *testing.T) {
 	n.must(err)
 	n.services("web")
 	n.ingress("a.test", "web")
-	awaitUnbound := func(want map[int32]string) {
-		isolate.Await(t, func() error {
-			if self, _ := view.Get(n.View(), core.Nodes, "", "n1"); !maps.Equal(routes.Unbound(self.Object), want) {
-				return fmt.Errorf("the Node has %v, want %v", self.Object.Annotations, want)
-			}
-			return nil
-		})
-	}
-	awaitUnbound(map[int32]string{80: "address already in use"})
+	n.awaitUnbound(map[int32]string{80: "address already in use"})
 	n.must(squatter.Close())
-	awaitUnbound(nil)
+	n.awaitUnbound(nil)
 	n.await("GET http://a.test/", "web /", "GET https://a.test/", refused(443))
 	n.remove(networking.Ingresses.Subject("default", "a.test"))
 	n.await("GET http://a.test/", refused(80))
+}
+
+func TestAPortIsCededToAHostPortAndSaysSo(t *testing.T) {
+	n := start(t)
+	n.services("web")
+	n.ingress("a.test", "web")
+	n.await("GET http://a.test/", "web /")
+	const pod = "spec: {nodeName: n1, containers: [{name: c, image: i, ports: [{containerPort: 80, hostPort: 80, protocol: TCP}]}]}"
+	n.put("Pod", "nginx", pod)
+	n.awaitUnbound(map[int32]string{80: "it is a host port of pods/default/nginx"})
+	n.await("GET http://a.test/", refused(80))
+	n.put("Pod", "nginx", pod+", status: {phase: Succeeded}")
+	n.awaitUnbound(nil)
+	n.await("GET http://a.test/", "web /")
+}
+
+func (n *node) awaitUnbound(want map[int32]string) {
+	n.t.Helper()
+	isolate.Await(n.t, func() error {
+		if self, _ := view.Get(n.View(), core.Nodes, "", "n1"); !maps.Equal(routes.Unbound(self.Object), want) {
+			return fmt.Errorf("the Node has %v, want %v", self.Object.Annotations, want)
+		}
+		return nil
+	})
 }
 
 func (n *node) awaitCertificate(url string, want []byte) {

@@ -30,8 +30,8 @@ type pacedClient struct {
 	multiplexed      bool
 	reading, writing allowance
 	body             io.Reader
-	// stalled is set if the body did not come in time.
-	stalled atomic.Bool
+	// stalled is set if the body did not come in time, and ended once all of it has been read.
+	stalled, ended atomic.Bool
 
 	// mu guards unbounded, since a transport may still read the body when the handler has returned and control is gone.
 	mu        sync.Mutex
@@ -44,6 +44,7 @@ func pace(w http.ResponseWriter, r *http.Request, patience time.Duration) *paced
 		reading: allowance{patience, patience}, writing: allowance{patience, patience},
 		unbounded: r.ContentLength == 0 || isGRPC(r), // a gRPC stream may rightly be silent for hours
 	}
+	c.ended.Store(r.ContentLength == 0)
 	if !c.multiplexed {
 		c.readBy(time.Now().Add(patience)) // the server reads what the handler leaves of a body
 	}
@@ -65,6 +66,9 @@ func (c *pacedClient) stopBoundingReads() {
 }
 
 func (c *pacedClient) Read(p []byte) (int, error) {
+	if c.ended.Load() { // a transport reads once more, perhaps when the answer has begun and the server has closed the body
+		return 0, io.EOF
+	}
 	began := time.Now()
 	c.readBy(began.Add(c.reading.left))
 	n, err := c.body.Read(p)
@@ -74,8 +78,17 @@ func (c *pacedClient) Read(p []byte) (int, error) {
 	if err != nil { // from here on the server watches the connection, and a deadline would end the request
 		c.stopBoundingReads()
 		c.stalled.CompareAndSwap(false, errors.Is(err, os.ErrDeadlineExceeded))
+		c.ended.Store(errors.Is(err, io.EOF))
 	}
 	return n, err
+}
+
+// spareBody must precede an answer that begins while the body may still be wanted. To keep an HTTP/1 connection
+// for another request, the server would first read the rest of that body itself, and throw it away.
+func (c *pacedClient) spareBody() {
+	if !c.multiplexed && !c.ended.Load() {
+		c.Header().Set("Connection", "close")
+	}
 }
 
 func (c *pacedClient) Write(p []byte) (int, error) {

@@ -39,7 +39,7 @@ func (p *proxy) open(ctx context.Context, number int32, s *site) (*port, error) 
 		return nil, err
 	}
 	life, abort := context.WithCancel(context.WithoutCancel(ctx))
-	o := &port{listener: p.gate.guard(listener), abort: abort, served: make(chan struct{})}
+	o := &port{listener: p.connections.guard(listener), abort: abort, served: make(chan struct{})}
 	o.site.Store(s)
 	o.server = &http.Server{
 		Handler:           http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { p.handle(o.site.Load(), w, r) }),

@@ -50,7 +50,8 @@ type proxy struct {
 	Config
 	link     Link
 	upstream *upstream
-	gate     *gate
+	// Requests are counted apart, since one connection of HTTP/2 carries hundreds.
+	connections, requests *gate
 	// log is for what clients and back ends do wrong, of which a public port sees no end.
 	log *log.Logger
 	// patience is how long a client may keep the proxy waiting.
@@ -65,7 +66,8 @@ func Run(ctx context.Context, l Link, c Config) { newProxy(l, c).run(ctx) }
 
 func newProxy(l Link, c Config) *proxy {
 	return &proxy{
-		Config: c, link: l, upstream: newUpstream(), gate: newGate(c.Trusted), ports: map[int32]*port{},
+		Config: c, link: l, upstream: newUpstream(), ports: map[int32]*port{},
+		connections: newGate(c.Trusted), requests: newGate(c.Trusted),
 		log: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug), patience: 30 * time.Second,
 	}
 }
@@ -81,11 +83,14 @@ func (p *proxy) run(ctx context.Context) {
 	p.closing.Go(func() { reporter.run(ctx) })
 	var compiler compiler
 	var sites map[int32]*site
+	var ceded map[int32]string
 	var retry <-chan time.Time
 	for {
 		select {
 		case <-changed:
-			sites = compiler.compile(p.link.View())
+			v := p.link.View()
+			sites = compiler.compile(v)
+			ceded = p.cede(v, sites)
 		case <-retry:
 		case <-ctx.Done():
 			p.serve(ctx, nil)
@@ -97,8 +102,22 @@ func (p *proxy) run(ctx context.Context) {
 		if retry = nil; len(unbound) > 0 {
 			retry = time.After(retryPause)
 		}
+		maps.Copy(unbound, ceded)
 		reporter.set(unbound)
 	}
+}
+
+// cede removes the sites whose ports are host ports of this node's pods, and says whose. The kernel would let the proxy
+// listen on such a port, and lead all of its traffic to the pod.
+func (p *proxy) cede(v *view.View, sites map[int32]*site) map[int32]string {
+	ceded := map[int32]string{}
+	for number := range sites {
+		if pod, ok := routes.HostPortHolders(v, core.PortOf(number, corev1.ProtocolTCP))[p.link.Node()]; ok {
+			ceded[number] = "it is a host port of " + pod.Subject.String()
+			delete(sites, number)
+		}
+	}
+	return ceded
 }
 
 // serve opens and closes ports to fit the sites, and says why it could not open some.
@@ -127,8 +146,11 @@ func (p *proxy) serve(ctx context.Context, sites map[int32]*site) (unbound map[i
 
 // reshapes reports whether a change may alter the sites.
 func reshapes(c view.Change) bool {
-	if c.Kind == core.Secrets.Kind {
+	switch c.Kind {
+	case core.Secrets.Kind:
 		return c.Latest().Object.(*corev1.Secret).Type == corev1.SecretTypeTLS || c.Old != nil && c.Old.Object.(*corev1.Secret).Type == corev1.SecretTypeTLS
+	case core.Pods.Kind:
+		return len(core.HostPorts(c.Latest().Object.(*corev1.Pod))) > 0
 	}
 	return routes.MovesPorts(c) || routes.MovesRoutes(c)
 }
