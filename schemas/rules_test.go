@@ -76,7 +76,9 @@ func TestWarningsNameWhatWakeDoesNotActOn(t *testing.T) {
 			[]string{"allowVolumeExpansion", "parameters", "volumeBindingMode"}},
 		{storage.StorageClasses.Kind, `provisioner: kubernetes.io/aws-ebs, parameters: {a: b}`, []string{"provisioner"}},
 		{storage.CSIDrivers.Kind, `spec: {seLinuxMount: true, requiresRepublish: true}`, []string{"spec.seLinuxMount"}},
-		{core.PersistentVolumeClaims.Kind, `spec: {dataSourceRef: {}}`, []string{"spec.dataSource"}},
+		{core.PersistentVolumeClaims.Kind, `spec: {dataSourceRef: {}, resources: {limits: {storage: 1}}}`, []string{"spec.resources.limits", "spec.dataSourceRef"}},
+		{pods, `spec: {volumes: [{ephemeral: {volumeClaimTemplate: {spec: {dataSource: {kind: PersistentVolumeClaim}}}}}]}`,
+			[]string{"spec.volumes[0].ephemeral.volumeClaimTemplate.spec.dataSource"}},
 		{coordination.Leases.Kind, `spec: {strategy: a}`, []string{"spec.strategy"}},
 	} {
 		var got []string
@@ -102,6 +104,9 @@ func TestRefusalsThatTheCorpusCannotHold(t *testing.T) {
 		{"a line break for /etc/hosts", core.Pods.Kind, `spec: {containers: [{name: a, image: a}], hostnameOverride: "a\nb"}`, "spec.hostnameOverride"},
 		{"a request with a billion digits", core.Pods.Kind,
 			`spec: {containers: [{name: a, image: a, resources: {requests: {cpu: "1e999999999"}, limits: {cpu: 1}}}]}`, "spec.containers[0].resources.requests"},
+		{"a name for an ephemeral volume's claim", core.Pods.Kind, `spec: {containers: [{name: a, image: a}], volumes: [{name: a, ephemeral: {volumeClaimTemplate:
+  {metadata: {name: a, labels: {a: b}}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1}}}}}}]}`,
+			"spec.volumes[0].ephemeral.volumeClaimTemplate.metadata.name"},
 		{"a node port used twice", core.Services.Kind,
 			"spec: {type: NodePort, ports: [{name: a, port: 1, nodePort: 30001}, {name: b, port: 2, nodePort: 30001}]}", "spec.ports[1].nodePort"},
 	} {

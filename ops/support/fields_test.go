@@ -21,18 +21,19 @@ const coreAPI = "k8s.io/api/core/v1"
 
 // excused are the fields, as Type.Field, that Wake's code neither reads nor warns of. Each covers the fields below it.
 var excused = map[string]string{
-	"NodeSelectorTerm.MatchExpressions":       "component-helpers reads it",
-	"PreferredSchedulingTerm.Preference":      "component-helpers reads it",
-	"PreferredSchedulingTerm.Weight":          "component-helpers reads it",
-	"Toleration.Operator":                     "ToleratesTaint reads it",
-	"Toleration.Value":                        "ToleratesTaint reads it",
-	"PodAffinityTerm.MatchLabelKeys":          "it is merged into the selector when the pod is made",
-	"PodAffinityTerm.MismatchLabelKeys":       "it is merged into the selector when the pod is made",
-	"TopologySpreadConstraint.MatchLabelKeys": "it is merged into the selector when the pod is made",
-	"ObjectFieldSelector.APIVersion":          "only v1 is valid",
-	"PodSchedulingGate.Name":                  "any gate holds the pod",
-	"ResourceRequirements.Claims":             "it is valid only beside resourceClaims, which is warned of",
-	"SecurityContext.ProcMount":               "Unmasked, its only value but the default, is warned of",
+	"PreferredSchedulingTerm.Preference":       "component-helpers reads it",
+	"PreferredSchedulingTerm.Weight":           "component-helpers reads it",
+	"Toleration.Operator":                      "ToleratesTaint reads it",
+	"Toleration.Value":                         "ToleratesTaint reads it",
+	"PodAffinityTerm.MatchLabelKeys":           "it is merged into the selector when the pod is made",
+	"PodAffinityTerm.MismatchLabelKeys":        "it is merged into the selector when the pod is made",
+	"TopologySpreadConstraint.MatchLabelKeys":  "it is merged into the selector when the pod is made",
+	"ObjectFieldSelector.APIVersion":           "only v1 is valid",
+	"PersistentVolumeClaimTemplate.ObjectMeta": "its labels and annotations are the claim's, and the rest is refused",
+	"PodSchedulingGate.Name":                   "any gate holds the pod",
+	"ResourceRequirements.Claims":              "it is valid only beside resourceClaims, which is warned of",
+	"VolumeResourceRequirements.Limits":        "it is warned of once it has an entry, which fill gives no map",
+	"SecurityContext.ProcMount":                "Unmasked, its only value but the default, is warned of",
 }
 
 func TestEveryFieldIsActedOnOrWarnedOf(t *testing.T) {
@@ -72,7 +73,7 @@ func silentFields(k *kind.Kind, read sets.Set[string]) (silent []field) {
 			here := field{owner + "." + f.Name, strings.TrimSuffix(path+"."+tag, ".")}
 			inner, index := open(value)
 			switch {
-			case f.Anonymous:
+			case f.Anonymous && f.Type.PkgPath() == coreAPI:
 				walk(inner, here.path)
 			case warned(k, obj, inner, here.path):
 			case !read.Has(here.name):

@@ -94,7 +94,7 @@ func warnStatefulSet(s *appsv1.StatefulSet) []string {
 		f.Child("revisionHistoryLimit").Warn("is negative, so every revision is kept")
 	}
 	for i := range s.Spec.VolumeClaimTemplates {
-		core.WarnClaim(f.Child("volumeClaimTemplates").Index(i).Child("spec"), &s.Spec.VolumeClaimTemplates[i].Spec)
+		podspec.WarnClaim(f.Child("volumeClaimTemplates").Index(i).Child("spec"), &s.Spec.VolumeClaimTemplates[i].Spec)
 	}
 	return append(f.Warnings(), warnTemplate(&s.Spec.Template)...)
 }

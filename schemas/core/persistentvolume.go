@@ -136,7 +136,7 @@ func validateVolumeUpdate(pv, old *corev1.PersistentVolume) field.ErrorList {
 func warnVolume(pv *corev1.PersistentVolume) []string {
 	f, spec := check.Object().Child("spec"), &pv.Spec
 	podspec.WarnPersistentSource(f, &spec.PersistentVolumeSource)
-	f.Child("volumeMode").Ignored(isBlock(spec.VolumeMode), noDevice)
+	podspec.WarnMode(f, spec.VolumeMode)
 	f.Child("mountOptions").Ignored(len(spec.MountOptions) > 0 && spec.CSI == nil, "the directory is mounted as the host has it")
 	policy := spec.PersistentVolumeReclaimPolicy
 	f.Child("persistentVolumeReclaimPolicy").Ignored(policy != corev1.PersistentVolumeReclaimRetain && Reclaimer(pv) == "",

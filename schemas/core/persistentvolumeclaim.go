@@ -32,7 +32,7 @@ var PersistentVolumeClaims = kind.Define[corev1.PersistentVolumeClaimList](kind.
 		ValidateStatus: validateClaimStatus,
 		Warn: func(pvc *corev1.PersistentVolumeClaim) []string {
 			f := check.Object().Child("spec")
-			WarnClaim(f, &pvc.Spec)
+			podspec.WarnClaim(f, &pvc.Spec)
 			return f.Warnings()
 		},
 		Cells: claimCells,
@@ -129,16 +129,6 @@ func validateClaimStatus(pvc, old *corev1.PersistentVolumeClaim) field.ErrorList
 	notNegative(f.Child("capacity"), pvc.Status.Capacity)
 	notNegative(f.Child("allocatedResources"), pvc.Status.AllocatedResources)
 	return f.Faults()
-}
-
-const noDevice = "no pod can use a volume as a block device"
-
-// WarnClaim notes what the spec of a claim, or of a template for one, asks for and will not get.
-func WarnClaim(f check.Field, spec *corev1.PersistentVolumeClaimSpec) {
-	f.Child("volumeMode").Ignored(isBlock(spec.VolumeMode), noDevice)
-	if spec.DataSource != nil || spec.DataSourceRef != nil {
-		f.Child("dataSource").Warn("Wake copies no data itself, so the claim's class needs a CSI driver that does")
-	}
 }
 
 func claimCells(pvc *corev1.PersistentVolumeClaim, now time.Time) []any {

@@ -141,5 +141,8 @@ func checkEphemeral(f check.Field, s *corev1.EphemeralVolumeSource) {
 	}
 	f.Child("metadata", "labels").Labels(s.VolumeClaimTemplate.Labels)
 	f.Child("metadata", "annotations").Annotations(s.VolumeClaimTemplate.Annotations)
+	for _, name := range setFields(&s.VolumeClaimTemplate.ObjectMeta) {
+		f.Child("metadata", name).ForbiddenIf(name != "labels" && name != "annotations", "the claim takes only labels and annotations from its template")
+	}
 	CheckClaim(f.Child("spec"), &s.VolumeClaimTemplate.Spec)
 }

@@ -18,9 +18,9 @@ func warnVolume(f check.Field, v *corev1.VolumeSource) {
 	switch {
 	case v.HostPath != nil, v.PersistentVolumeClaim != nil, v.CSI != nil:
 	case v.Ephemeral != nil:
-		template := v.Ephemeral.VolumeClaimTemplate
-		block := template != nil && ptr.Deref(template.Spec.VolumeMode, "") == corev1.PersistentVolumeBlock
-		f.Child("ephemeral", "volumeClaimTemplate", "spec", "volumeMode").Ignored(block, noVolume)
+		if template := v.Ephemeral.VolumeClaimTemplate; template != nil {
+			WarnClaim(f.Child("ephemeral", "volumeClaimTemplate", "spec"), &template.Spec)
+		}
 	case v.EmptyDir != nil:
 		warnEmptyDir(f.Child("emptyDir"), v.EmptyDir)
 	case v.ConfigMap != nil:
@@ -42,6 +42,23 @@ func warnVolume(f check.Field, v *corev1.VolumeSource) {
 			f.Child(name).Ignored(true, noVolume)
 		}
 	}
+}
+
+// WarnClaim notes what the spec of a claim, or of a template for one, asks for and will not get.
+func WarnClaim(f check.Field, spec *corev1.PersistentVolumeClaimSpec) {
+	const noCopy = "Wake copies no data itself, so the claim's class needs a CSI driver that does"
+	WarnMode(f, spec.VolumeMode)
+	f.Child("resources", "limits").Ignored(len(spec.Resources.Limits) > 0, "only the request decides the size of the volume")
+	if spec.DataSource != nil {
+		f.Child("dataSource").Warn(noCopy)
+	} else if spec.DataSourceRef != nil {
+		f.Child("dataSourceRef").Warn(noCopy)
+	}
+}
+
+// WarnMode notes a volumeMode that is not supported, in the spec of a claim or of a volume.
+func WarnMode(f check.Field, mode *corev1.PersistentVolumeMode) {
+	f.Child("volumeMode").Ignored(ptr.Deref(mode, "") == corev1.PersistentVolumeBlock, "no pod can use a volume as a block device")
 }
 
 func warnEmptyDir(f check.Field, dir *corev1.EmptyDirVolumeSource) {
