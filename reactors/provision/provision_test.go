@@ -156,6 +156,17 @@ func TestDataIsErasedOnlyUnderThePolicyDelete(t *testing.T) {
 	}
 }
 
+func TestABoundVolumeIsNotErasedEvenWithoutItsProtection(t *testing.T) {
+	w := start(t)
+	pvc, pod := w.claim("data", ""), w.pod("db", "", "data")
+	w.Delete(w.volumes()[0])
+	w.write(core.PersistentVolumes.Kind, w.volumes()[0].Name, "metadata: {finalizers: [wake/erase-data]}")
+	w.is(core.Condemned(w.volumes()[0]), false)
+	w.Remove(pod)
+	w.Delete(pvc)
+	w.is(core.Condemned(w.volumes()[0]), true)
+}
+
 func TestARetainedVolumeCanServeAnotherClaimUnderThePolicyDelete(t *testing.T) {
 	w := start(t)
 	w.class("kept", "provisioner: wake/local, reclaimPolicy: Retain")

@@ -86,9 +86,10 @@ func Reclaimer(pv *corev1.PersistentVolume) string {
 	}
 }
 
-// Condemned reports whether a volume of Wake's own waits for nothing but its node to erase it.
+// Condemned reports whether a volume of Wake's own waits for nothing but its node to erase it. One that is bound
+// is not, even if someone has removed the finalizer that says so, since a pod may be writing to it.
 func Condemned(pv *corev1.PersistentVolume) bool {
-	return pv.DeletionTimestamp != nil && Reclaimer(pv) == LocalProvisioner &&
+	return pv.DeletionTimestamp != nil && pv.Status.Phase != corev1.VolumeBound && Reclaimer(pv) == LocalProvisioner &&
 		slices.Contains(pv.Finalizers, DataProtection) && !slices.Contains(pv.Finalizers, VolumeProtection)
 }
 
