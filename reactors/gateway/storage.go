@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"wake/projections/claims"
 	"wake/projections/view"
 	"wake/reactors/loop"
 	"wake/schemas/core"
@@ -97,8 +98,8 @@ func secretUsers(v *view.View, secret event.Subject) iter.Seq[string] {
 	}
 }
 
-func secretsBehind(v *view.View, claims ...event.Subject) (secrets []event.Subject) {
-	for _, claim := range claims {
+func secretsBehind(v *view.View, of ...event.Subject) (secrets []event.Subject) {
+	for _, claim := range of {
 		for pv := range view.Indexed(v, core.PersistentVolumes, core.Names(claim)) {
 			secrets = append(secrets, core.VolumeSecrets(pv.Object)...)
 		}
@@ -110,9 +111,14 @@ func (volumeSecrets) allows(v *view.View, node string, entry *view.Any) bool {
 	if entry.Kind != core.Secrets.Kind {
 		return false
 	}
-	for user := range secretUsers(v, entry.Subject) {
-		if user == node {
-			return true
+	// It goes by the node's pods, since all the volumes of a class may share one Secret.
+	for pod := range view.OnNode(v, core.Pods, node) {
+		for _, claim := range core.PodClaims(pod.Object) {
+			if pvc, ok := view.Get(v, core.PersistentVolumeClaims, claim.Namespace, claim.Name); ok {
+				if pv, bound := claims.VolumeOf(v, pvc.Object); bound && slices.Contains(core.VolumeSecrets(pv.Object), entry.Subject) {
+					return true
+				}
+			}
 		}
 	}
 	return false
