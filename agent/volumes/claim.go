@@ -2,12 +2,8 @@ package volumes
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
-	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -28,6 +24,9 @@ func (s *Set) openClaim(ctx context.Context, v *view.View, node *corev1.Node, po
 	if !ok {
 		return fmt.Errorf("persistentvolumeclaim %q is not bound", pvc.Object.Name)
 	}
+	if holder := soleHolder(v, pod, pvc); holder != "" {
+		return fmt.Errorf("persistentvolumeclaim %q is ReadWriteOncePod, and pod %s uses it", pvc.Object.Name, holder)
+	}
 	pv, readOnly := bound.Object, onlyReads(pod, pvc.Object.Name)
 	var path string
 	switch spec := &pv.Spec; {
@@ -41,10 +40,10 @@ func (s *Set) openClaim(ctx context.Context, v *view.View, node *corev1.Node, po
 		path, err = spec.HostPath.Path, checkHostPath(spec.HostPath)
 	case core.LocalNode(pv) != "":
 		if path, err = s.storage.Folder.open(pv.Name); err == nil {
-			err = openLocal(path, pod, readOnly)
+			err = openLocal(ctx, path, pod, readOnly)
 		}
 	case spec.Local != nil:
-		path, err = spec.Local.Path, openLocal(spec.Local.Path, pod, readOnly)
+		path, err = spec.Local.Path, openLocal(ctx, spec.Local.Path, pod, readOnly)
 	default:
 		return fmt.Errorf("persistentvolume %q is of a type that is not supported; use hostPath or local, or a CSI driver", pv.Name)
 	}
@@ -52,6 +51,20 @@ func (s *Set) openClaim(ctx context.Context, v *view.View, node *corev1.Node, po
 		s.claimed[volume.Name] = path
 	}
 	return err
+}
+
+// soleHolder names an older pod that has a ReadWriteOncePod claim, or gives "". The scheduler keeps apart only the pods that it places.
+func soleHolder(v *view.View, pod *corev1.Pod, pvc claims.Claim) string {
+	own := v.Lookup(core.Pods.SubjectOf(pod))
+	if own == nil || !slices.Contains(pvc.Object.Spec.AccessModes, corev1.ReadWriteOncePod) {
+		return ""
+	}
+	for other := range view.Indexed(v, core.Pods, core.Uses(pvc.Subject)) {
+		if other.Marks.Created < own.Marks.Created && !core.PodFinished(other.Object) {
+			return other.Subject.Name
+		}
+	}
+	return ""
 }
 
 // onlyReads reports whether a pod has a claim read-only wherever it names it.
@@ -63,63 +76,4 @@ func onlyReads(pod *corev1.Pod, claim string) bool {
 
 func readOnlySource(v *corev1.Volume) bool {
 	return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ReadOnly || v.CSI != nil && ptr.Deref(v.CSI.ReadOnly, false)
-}
-
-// openLocal hands a local volume to the pod's fsGroup. A hostPath is the host's own, and is left as it is.
-func openLocal(path string, pod *corev1.Pod, readOnly bool) error {
-	dir, err := os.OpenRoot(path)
-	if err != nil {
-		return fmt.Errorf("a local volume has to be a directory that exists: %w", err)
-	}
-	defer dir.Close()
-	group := fsGroup(pod)
-	// A pod that has started owns its files' modes, even if the agent has been restarted since.
-	started := slices.ContainsFunc(core.ContainerStatuses(pod), func(c corev1.ContainerStatus) bool { return c.ContainerID != "" })
-	if group == noGroup || readOnly || started {
-		return nil
-	}
-	top, err := dir.Lstat(".")
-	if err != nil {
-		return err
-	}
-	if ptr.Deref(pod.Spec.SecurityContext.FSGroupChangePolicy, "") == corev1.FSGroupChangeOnRootMismatch && isShared(top, group) {
-		return nil
-	}
-	// The top comes last, so that OnRootMismatch does not take a walk that was cut short for one that ended.
-	err = fs.WalkDir(dir.FS(), ".", func(name string, _ fs.DirEntry, err error) error {
-		if err == nil && name != "." {
-			err = handOver(dir, name, group)
-		}
-		if errors.Is(err, fs.ErrNotExist) { // another pod is at work in it
-			return nil
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return handOver(dir, ".", group)
-}
-
-func sharedMode(info fs.FileInfo) fs.FileMode {
-	if info.IsDir() {
-		return info.Mode() | fs.ModeSetgid | 0o770
-	}
-	return info.Mode() | 0o660
-}
-
-func isShared(info fs.FileInfo, group int) bool {
-	return int(info.Sys().(*syscall.Stat_t).Gid) == group && info.Mode() == sharedMode(info)
-}
-
-// handOver lets a group read and write a file. It goes through dir, so no link that a pod has left can lead it out.
-func handOver(dir *os.Root, name string, group int) error {
-	info, err := dir.Lstat(name)
-	if err != nil || isShared(info, group) {
-		return err
-	}
-	if err := dir.Lchown(name, -1, group); err != nil || info.Mode().Type() == fs.ModeSymlink {
-		return err
-	}
-	return dir.Chmod(name, sharedMode(info))
 }

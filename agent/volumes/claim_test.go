@@ -5,6 +5,10 @@ import (
 	"path/filepath"
 	"testing"
 
+	"golang.org/x/sys/unix"
+	corev1 "k8s.io/api/core/v1"
+
+	"wake/projections/view"
 	"wake/schemas/core"
 )
 
@@ -68,4 +72,39 @@ func TestALocalVolumeIsHandedToTheFSGroup(t *testing.T) {
 	f.restartAgent()
 	f.sync()
 	f.is(f.access(disk+"/table/row"), "600 0:7")
+}
+
+func TestNoFileKeepsAPodFromItsFSGroupsVolume(t *testing.T) {
+	const latin1 = "/caf\xe9/row"
+	f, disk := newPod(t, claimed+`, securityContext: {fsGroup: 7}`), t.TempDir()
+	f.write(disk+latin1, "")
+	f.write(disk+"/snapshot/row", "")
+	f.must(unix.Mount(disk+"/snapshot", disk+"/snapshot", "", unix.MS_BIND, ""))
+	t.Cleanup(func() { f.must(detach(disk + "/snapshot")) })
+	f.must(unix.MountSetattr(unix.AT_FDCWD, disk+"/snapshot", 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))
+	f.bind(`local: {path: ` + disk + `}`)
+	f.sync()
+	f.is([]string{f.access(disk + latin1), f.access(disk + "/snapshot/row")}, "[660 0:7 600 0:0]")
+}
+
+func TestAReadWriteOncePodClaimWaitsForTheOlderPod(t *testing.T) {
+	f := newPod(t, claimed+`, nodeName: n1`)
+	arrive := func(pod *corev1.Pod) {
+		editor := f.view.Edit()
+		facts := &view.Facts{Kind: core.Pods.Kind, Subject: core.Pods.SubjectOf(pod)}
+		facts.Marks.Created = f.view.Seq() + 1
+		editor.Set(&view.Any{Object: pod.DeepCopy(), Facts: facts})
+		f.view = editor.Done(facts.Marks.Created)
+	}
+	f.bind(`hostPath: {path: ` + t.TempDir() + `}`)
+	f.put(core.PersistentVolumeClaims.Kind, "data",
+		`metadata: {namespace: shop, name: data, uid: u1}, spec: {volumeName: disk, accessModes: [ReadWriteOncePod]}`)
+	other := f.pod.DeepCopy()
+	other.Name = "other"
+	arrive(other)
+	arrive(&f.pod)
+	f.fails(f.trySync(), "ReadWriteOncePod, and pod other uses it")
+
+	arrive(other) // it is made anew, and so is the younger
+	f.sync()
 }

@@ -19,7 +19,7 @@ func (s *Set) publishBy(ctx context.Context, pod *corev1.Pod, name string, volum
 		return err
 	}
 	if mounted.HandOver && s.claimed[name] == "" {
-		if err := openLocal(mounted.Path, pod, false); err != nil {
+		if err := openLocal(ctx, mounted.Path, pod, false); err != nil {
 			return err
 		}
 	}
