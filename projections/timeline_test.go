@@ -112,3 +112,15 @@ func TestATimelinePutsTroubleFirstAndKeepsToItsColumns(t *testing.T) {
 		t.Errorf("someone who may not read pods got %s", shown)
 	}
 }
+
+func TestAFailureThatGoesOnOutlivesATrim(t *testing.T) {
+	s := crashes(1)
+	s.messages = s.messages[:len(s.messages)-1] // without the recovery
+	p := fold(t, s)
+	failed := p.Cursor().Seq
+	must(t, p.Trim(t.Context(), checkpoint(t, p, s.messages[failed-1])))
+	web := draw(t, p, between(failed, failed+1)).Lanes[0]
+	if web.Subject.Name != "web" || web.Ailment == nil || web.Ailment.Label != "OOMKilled" || web.Ailment.Event != failed {
+		t.Errorf("the first lane is %+v", web)
+	}
+}

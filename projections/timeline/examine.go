@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"slices"
 
 	"wake/projections"
@@ -18,7 +19,8 @@ func (d *drawing) examine(s event.Subject) *candidate {
 	c.changed = d.latest(s, projections.Changes, d.after()) != nil
 	c.trouble = d.latest(s, projections.Troubles, d.after())
 	if failing := d.living.failing[s]; failing != nil {
-		if n, ok := d.tracks.Last(conditionsOf(failing.Subject), 0, d.through()); ok {
+		n, ok, err := d.conditionAt(failing.Subject, d.through())
+		if d.unexamined = cmp.Or(d.unexamined, err); ok {
 			c.ailment = &report.Mark{Event: n.Seq, Time: n.Time, Subject: failing.Subject, Label: n.Reason}
 		}
 	}

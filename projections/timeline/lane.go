@@ -82,10 +82,7 @@ func (d *drawing) conditions(s event.Subject) (spans []report.Span, err error) {
 			}))
 		}
 	})
-	n, ok := d.tracks.Last(conditionsOf(s), 0, d.after())
-	if !ok {
-		n, ok, err = d.atHorizon(s)
-	}
+	n, ok, err := d.conditionAt(s, d.after())
 	if ok {
 		add(n)
 	}
@@ -93,11 +90,11 @@ func (d *drawing) conditions(s event.Subject) (spans []report.Span, err error) {
 	return append([]report.Span{}, spans...), err
 }
 
-// atHorizon works out the condition of an object whose earlier notches went with a trim.
-func (d *drawing) atHorizon(s event.Subject) (n projections.Notch, ok bool, err error) {
+// conditionAt finds how an object fared just after an event. If that notch went with a trim, the object itself tells.
+func (d *drawing) conditionAt(s event.Subject, seq event.Seq) (n projections.Notch, ok bool, err error) {
 	horizon := d.log.Horizon()
-	if horizon == 0 {
-		return n, false, nil
+	if n, ok = d.tracks.Last(conditionsOf(s), 0, seq); ok || horizon == 0 {
+		return n, ok, nil
 	}
 	record, err := d.log.RecordAt(s, horizon)
 	if record == nil || err != nil {

@@ -41,6 +41,8 @@ type drawing struct {
 	// tracks is for look-ups, of which some are made while endings is in the middle of a track.
 	tracks, endings *projections.TrackReader
 	living          *living
+	// unexamined is the first error in examining a candidate.
+	unexamined error
 }
 
 // Answer draws the timeline.
@@ -69,5 +71,5 @@ func Answer(ctx context.Context, log *projections.Projection, catalog *kind.Cata
 	var chosen []*candidate
 	chosen, answer.More = d.top()
 	answer.Lanes, err = d.draw(ctx, chosen, 0)
-	return answer, err
+	return answer, errors.Join(err, d.unexamined)
 }
