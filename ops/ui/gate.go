@@ -14,13 +14,16 @@ import (
 // needsToken is the reason of the refusal that the page answers by asking for a new URL.
 const needsToken = "NeedsToken"
 
-// gate trades one-time tokens for a cookie, and keeps other sites' pages out.
+// handover is the cookie in which the key reaches page/key.js, which deletes it at once. A browser sends a host's cookies
+// to all of its ports, so a lasting one would go to every other server on loopback, and to any pod behind a port-forward.
+const handover = "wake-ui-key"
+
+// gate trades one-time tokens for a key, and keeps other sites' pages out.
 type gate struct {
 	// name is the host that --listen gave, and origin is where invitations lead.
 	name, origin string
-	// A browser sends a host's cookies to all of its ports, so the cookie's name has the port in it.
-	cookie, session string
-	invite          func(url string, again bool)
+	key          string
+	invite       func(url string, again bool)
 
 	mu    sync.Mutex
 	token string
@@ -31,7 +34,7 @@ func newGate(name string, address *net.TCPAddr, invite func(string, bool)) *gate
 	if name == "" || address.IP.IsUnspecified() {
 		host = "127.0.0.1"
 	}
-	g := &gate{name: name, origin: "http://" + net.JoinHostPort(host, port), cookie: "wake-ui-" + port, session: rand.Text(), invite: invite}
+	g := &gate{name: name, origin: "http://" + net.JoinHostPort(host, port), key: rand.Text(), invite: invite}
 	g.renew(false)
 	return g
 }
@@ -66,43 +69,29 @@ func (g *gate) checkHost(next http.Handler) http.Handler {
 	})
 }
 
-// welcome takes a token out of the address bar, and gives the cookie for it. The page itself is no secret, and needs
-// neither: a link from another site comes without the cookie, which the page's own requests then have.
+// welcome takes a token out of the address bar, and gives the key for it. The page itself is no secret, and needs neither.
 func (g *gate) welcome(page http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch query := r.URL.Query(); {
 		case !query.Has("token"):
 			page.ServeHTTP(w, r)
 		case r.Method == http.MethodGet && g.spend(query.Get("token")):
-			http.SetCookie(w, &http.Cookie{Name: g.cookie, Value: g.session, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode})
-			http.Redirect(w, r, "/", http.StatusSeeOther)
-		case g.knows(r):
+			http.SetCookie(w, &http.Cookie{Name: handover, Value: g.key, Path: "/", SameSite: http.SameSiteLaxMode})
 			http.Redirect(w, r, "/", http.StatusSeeOther)
 		default:
+			w.Header().Set("Refresh", "0; url=/") // only the page can tell whether this browser has the key already
 			http.Error(w, "This token has been used, or is not of this run. Open the last URL that `wake ui` printed.", http.StatusUnauthorized)
 		}
 	})
 }
 
-func (g *gate) knows(r *http.Request) bool {
-	for _, cookie := range r.CookiesNamed(g.cookie) {
-		if same(cookie.Value, g.session) {
-			return true
-		}
-	}
-	return false
-}
-
-// admit passes the page's own requests. A page on another port counts as the same site, and so would have the cookie.
+// admit passes the requests that bear the key, which no other origin's page can read or have sent for it.
 func (g *gate) admit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch site := r.Header.Get("Sec-Fetch-Site"); {
-		case site == "same-site" || site == "cross-site":
-			refuse(w, http.StatusForbidden, "Forbidden", "only the page of wake ui may ask")
-		case !g.knows(r):
+		if !same(r.Header.Get("Authorization"), "Bearer "+g.key) {
 			refuse(w, http.StatusUnauthorized, needsToken, "open the last URL that `wake ui` printed")
-		default:
-			next.ServeHTTP(w, r)
+			return
 		}
+		next.ServeHTTP(w, r)
 	})
 }

@@ -71,14 +71,14 @@ func send(t *testing.T, method, url string, headers ...string) answer {
 	return answer{response.StatusCode, response.Header, string(body)}
 }
 
-func enter(t *testing.T, invitation string) (cookie string) {
+func enter(t *testing.T, invitation string) (authorization string) {
 	t.Helper()
 	got := send(t, http.MethodGet, invitation)
-	cookie, attributes, _ := strings.Cut(got.header.Get("Set-Cookie"), ";")
-	if got.header.Get("Location") != "/" || !strings.Contains(attributes, "HttpOnly; SameSite=Strict") {
+	cookie, err := http.ParseSetCookie(got.header.Get("Set-Cookie"))
+	if err != nil || got.header.Get("Location") != "/" {
 		t.Fatalf("the invitation got %+v", got)
 	}
-	return cookie
+	return "Bearer " + cookie.Value
 }
 
 func TestATokenLetsOneBrowserIn(t *testing.T) {
@@ -88,20 +88,20 @@ func TestATokenLetsOneBrowserIn(t *testing.T) {
 			t.Errorf("%s got %+v", url, got)
 		}
 	}
-	cookie := enter(t, first)
-	if got := send(t, http.MethodGet, first); got.code != http.StatusUnauthorized || got.header.Get("Set-Cookie") != "" {
+	key := enter(t, first)
+	if got := send(t, http.MethodGet, first); got.code != http.StatusUnauthorized || got.header.Get("Set-Cookie") != "" || got.header.Get("Refresh") == "" {
 		t.Errorf("a second use got %+v", got)
 	}
-	for _, cookie := range []string{cookie, enter(t, <-later)} {
-		if got := send(t, http.MethodGet, origin+"/api/timeline", "Cookie", cookie); got.code != http.StatusOK {
-			t.Errorf("with a cookie, got %+v", got)
+	for _, key := range []string{key, enter(t, <-later)} {
+		if got := send(t, http.MethodGet, origin+"/api/timeline", "Authorization", key); got.code != http.StatusOK {
+			t.Errorf("with the key, got %+v", got)
 		}
 	}
 }
 
 func TestOnlyThePagesOwnQuestionsReachTheCluster(t *testing.T) {
 	origin, first, _ := serve(t)
-	cookie := enter(t, first)
+	key := enter(t, first)
 	const logQuery = "?container=main&limitBytes=1048576&tailLines=300&timestamps=true"
 	for _, c := range []struct {
 		request string
@@ -116,7 +116,7 @@ func TestOnlyThePagesOwnQuestionsReachTheCluster(t *testing.T) {
 		{"GET /api/story?down", nil, 502, ""},
 		{"GET /api/story?id=7", []string{"Host", "elsewhere.example"}, 403, ""},
 		{"GET /", []string{"Host", "127.0.0.1.elsewhere.example"}, 403, ""},
-		{"GET /api/story?id=7", []string{"Sec-Fetch-Site", "same-site"}, 403, ""},
+		{"GET /api/story?id=7", []string{"Authorization", "", "Cookie", "wake-ui-key=" + strings.TrimPrefix(key, "Bearer ")}, 401, ""},
 		{"POST /api/story", nil, 405, ""},
 		{"GET /api/events", nil, 404, ""},
 		{"GET /api/restore", nil, 404, ""},
@@ -125,7 +125,7 @@ func TestOnlyThePagesOwnQuestionsReachTheCluster(t *testing.T) {
 		{"GET /api/logs?namespace=a&pod=b&at=9/api", nil, 404, ""},
 	} {
 		method, path, _ := strings.Cut(c.request, " ")
-		got := send(t, method, origin+path, append(c.headers, "Cookie", cookie)...)
+		got := send(t, method, origin+path, append([]string{"Authorization", key}, c.headers...)...)
 		if got.code != c.code || (c.body != "" && got.body != c.body) {
 			t.Errorf("%s with %v got %d %s", c.request, c.headers, got.code, got.body)
 		}

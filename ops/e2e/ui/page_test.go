@@ -21,6 +21,7 @@ func TestThePage(t *testing.T) {
 	p.Await(".notice", "This cluster is empty")
 	s.live(t, func() {})
 	p.Await(".alert", "checkout", "ErrImageNeverPull", "carol") // with no reload
+	p.Until(`document.cookie === ""`)                           // which would go to every port of the host
 
 	for _, part := range []struct {
 		name string
@@ -33,6 +34,8 @@ func TestThePage(t *testing.T) {
 		{"the keyboard is enough", keyboard},
 		{"the slider moves", slider},
 		{"markup stays text", markupStaysText},
+		{"the undo is safe to paste", safeUndo},
+		{"a copied link names the rollout that is shown", copiedLink},
 		{"a Secret's values stay away", secretsStayAway},
 		{"a rollout is one file", oneFile},
 		{"a forbidden namespace says so", forbidden},
@@ -137,7 +140,7 @@ func slider(_ *testing.T, s *shop, p *page) {
 	p.Drag("[type=range]", 0.99, 0)
 	p.Await(".notice", "No pods")
 
-	deletion := s.deletion()
+	deletion := s.lastBy("dave")
 	p.open("map?namespace=shop&at=" + deletion)
 	p.Await(".present", "PodDeletionRequested", "dave")
 	p.Await(".pod", s.deleted, "Terminating")
@@ -163,6 +166,33 @@ func markupStaysText(t *testing.T, s *shop, p *page) {
 	p.Until(`!document.getElementById("injected")`)
 }
 
+func safeUndo(t *testing.T, s *shop, p *page) {
+	showUndo := func(object string) {
+		s.as(t, "frank", "", "label", object, "seen=yes")
+		p.open("event?id=" + s.lastBy("frank"))
+		p.Await(".command")
+	}
+	s.as(t, "alice", `{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: "it's;$HOME"}}`, "create", "-f", "-")
+	showUndo("role/it's;$HOME")
+	p.Await(".command", `wake restore 'roles.rbac.authorization.k8s.io/it'\''s;$HOME' -n shop --to `)
+	showUndo("namespace/shop")
+	p.Await(".card", "wake restore namespace/shop", "and all that people had put in it")
+}
+
+func copiedLink(_ *testing.T, s *shop, p *page) {
+	p.open("rollout?of=deployments.apps/shop/web&revision=1")
+	p.Await(".heading", "web, revision 1")
+	p.Eval(`navigator.clipboard.writeText = async text => { window.copied = text }`)
+	p.Eval(`(real => window.fetch = (url, how) => url.includes("replay") ? new Promise(() => window.held = true) : real(url, how))(fetch)`)
+	s.Kubectl("-n shop create configmap news")
+	p.Until("window.held") // the view is being drawn again
+	p.Click("#share")
+	p.Until(`window.copied?.includes("request=")`)
+}
+
+// askAll takes URLs, and gives the page's responses to them.
+const askAll = `import("./key.js").then(key => Promise.all(%s.map(q => fetch(q, {headers: key.credentials()}))))`
+
 func secretsStayAway(t *testing.T, s *shop, p *page) {
 	s.as(t, "alice", "{apiVersion: v1, kind: Secret, metadata: {name: payments}, stringData: {key: second-hush}}", "apply", "-f", "-")
 	p.open("event")
@@ -173,7 +203,7 @@ func secretsStayAway(t *testing.T, s *shop, p *page) {
 	for _, line := range strings.Split(s.Wake("log -n shop secret/payments"), "\n")[1:] {
 		questions = append(questions, "api/story?id="+strings.Fields(line)[0])
 	}
-	answers := p.Eval(`Promise.all(%s.map(async q => { const r = await fetch(q); if (!r.ok) throw Error(q); return r.text() }))`, questions)
+	answers := p.Eval(askAll+`.then(all => Promise.all(all.map(r => { if (!r.ok) throw Error(r.url); return r.text() })))`, questions)
 	for _, value := range []string{"first-hush", "second-hush"} {
 		if strings.Contains(answers, value) || strings.Contains(answers, base64.StdEncoding.EncodeToString([]byte(value))) {
 			t.Errorf("the page got %s, in %s", value, answers)
@@ -202,13 +232,14 @@ func forbidden(t *testing.T, s *shop, p *page) {
 		p.open(view + "?namespace=shop")
 		p.Await(".notice", "Forbidden", "the namespace shop", `"vera"`)
 	}
-	deletion := s.deletion()
+	deletion := s.lastBy("dave")
 	for _, view := range []string{"rollout?of=deployments.apps/shop/web", "event?id=" + deletion} {
 		p.open(view)
 		p.Await(".notice", "Forbidden")
 	}
 	questions := []string{"api/timeline?open=deployments.apps/shop/web", "api/timeline?resource=pods", "api/map", "api/map?at=" + deletion, "api/story?id=" + deletion}
-	if answers := p.Eval(`Promise.all(%s.map(async q => (await fetch(q)).text()))`, questions); strings.Contains(answers, "shop") {
+	answers := p.Eval(askAll+`.then(all => Promise.all(all.map(r => r.text())))`, questions)
+	if strings.Contains(answers, "shop") || !strings.Contains(answers, `"lanes"`) {
 		t.Errorf("vera got %s", answers)
 	}
 }

@@ -74,9 +74,10 @@ func (s *shop) live(t *testing.T, pause func()) {
 	s.Await("ErrImageNeverPull", "-n shop get pods -l app=checkout -o jsonpath={.items[*].status.containerStatuses[0].state.waiting.reason}")
 }
 
-// deletion is the sequence of dave's request.
-func (s *shop) deletion() string {
-	return strings.Fields(strings.Split(s.Wake("log -n shop --actor dave"), "\n")[1])[0]
+// lastBy is the sequence of a user's latest request.
+func (s *shop) lastBy(user string) string {
+	lines := strings.Split(strings.TrimSpace(s.Wake("log -A --actor "+user)), "\n")
+	return strings.Fields(lines[len(lines)-1])[0]
 }
 
 // page is a browser that a `wake ui` has let in.

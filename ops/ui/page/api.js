@@ -1,6 +1,7 @@
 // Questions to the cluster, by way of `wake ui`.
 
 /** @import {ClusterMap, Finding, Params, Replay, Rollout, Story, Timeline} from "./types.js" */
+import { credentials } from "./key.js";
 import { queryOf } from "./route.js";
 
 /** A question that got no answer. Its reason is a Kubernetes one, or NeedsToken, Unreachable or Stopped. */
@@ -27,7 +28,7 @@ export class Refusal extends Error {
 export async function askText(question, params, signal) {
   let response, text;
   try {
-    response = await fetch(`api/${question}?${params instanceof URLSearchParams ? params : queryOf(params)}`, { signal });
+    response = await fetch(`api/${question}?${params instanceof URLSearchParams ? params : queryOf(params)}`, { signal, headers: credentials() });
     text = await response.text();
   } catch {
     throw new Refusal(signal.aborted ? "Unreachable" : "Stopped", "There was no answer.");

@@ -1,6 +1,6 @@
 // The rollout view: it finds the rollout that the address names, and what holds that up.
 
-/** @import {Finding, Replay, Rollout, View} from "./types.js" */
+/** @import {Finding, Params, Replay, Rollout, View} from "./types.js" */
 import { ask, askRollouts } from "./api.js";
 import { h } from "./dom.js";
 import { notice } from "./notices.js";
@@ -14,11 +14,11 @@ const nearby = 4;
 
 /** @returns {View} */
 export function rolloutView() {
-  /** @type {Replay | undefined} */
+  /** @type {{params: Params, replay: Replay} | undefined} */
   let shown;
   return {
-    async draw({ of, request, revision }, signal) {
-      shown = undefined;
+    async draw(params, signal) {
+      const { of, request, revision } = params;
       if (!of) return picker(signal);
       const workload = partsOf(of);
       const [replay, rollouts] = await Promise.all([ask("replay", { ...workload, request, revision }, signal), askRollouts(workload, signal)]);
@@ -27,7 +27,7 @@ export function rolloutView() {
         ask("timeline", { ...workload, ...stretch, columns: "1000" }, signal),
         replay.end ? [] : ask("findings", workload, signal),
       ]);
-      shown = replay;
+      shown = { params, replay };
       const [first, last] = [replay.request.event, replay.steps.at(-1)?.event];
       return rolloutReport(replay, timeline.lanes[0]?.spans ?? [], {
         linkTo: (id) => href("event", { id }),
@@ -39,8 +39,8 @@ export function rolloutView() {
       });
     },
 
-    stale: (_, news) => news || shown?.outcome === "progressing",
-    pinned: (params) => ({ of: params.of, request: shown?.request.event }),
+    stale: (params, news) => news || (shown?.params === params && shown.replay.outcome === "progressing"),
+    pinned: (params) => (shown?.params === params ? { of: params.of, request: shown.replay.request.event } : params),
   };
 }
 

@@ -23,7 +23,8 @@ export function undoCard(story) {
   const command = ["wake restore", quoted(`${kind}/${name}`), namespace && `-n ${namespace}`, `--to ${to}`].filter(Boolean).join(" ");
   const button = h("button", { type: "button", click: () => void copy(button, command) }, "Copy");
   const root = story.causes[0] ?? story;
+  const written = resource === "namespaces" ? h("strong", {}, `${name}, and all that people had put in it,`) : name;
   return card("Undo", h("div", { class: "command" }, h("code", {}, command), button),
-    footnote(`This writes ${name} as it was before event ${root.event}, by ${actorOf(root.actor)}, and so takes back any later change to it too. Add `,
+    footnote("This writes ", written, ` as it was before event ${root.event}, by ${actorOf(root.actor)}, and so takes back any later change to it too. Add `,
       h("code", {}, "--dry-run"), " to look first."));
 }
