@@ -94,6 +94,16 @@ func TestWhichVolumeAClaimTakes(t *testing.T) {
 	}
 }
 
+func TestAClaimSaysThatItsClassDoesNotExist(t *testing.T) {
+	w := start(t)
+	w.claim("data", "storageClassName: standard")
+	w.want("data:Pending")
+	pvc, _ := view.Get(w.View, core.PersistentVolumeClaims, "shop", "data")
+	if note, _ := pvc.LastNote("FailedBinding"); !strings.HasPrefix(note.Reason, "there is no StorageClass standard") {
+		t.Errorf("its notes are %+v", pvc.Notes)
+	}
+}
+
 func TestAVolumeServesOneClaimAndThenKeepsItsData(t *testing.T) {
 	w := start(t)
 	data := w.claim("data", "")

@@ -30,7 +30,9 @@ func seek(v *view.View, pvc claim, obstacle string) []loop.Change {
 			"it names no class, and "+class.Object.Name+" is the default")
 	}
 	class, exists := claims.ClassOf(v, next)
-	if !exists {
+	if name := core.ClaimClass(next); !exists && name != "" {
+		return note("FailedBinding", "there is no StorageClass "+name+", and "+obstacle)
+	} else if !exists {
 		return note("FailedBinding", obstacle)
 	}
 	provisioner := class.Object.Provisioner

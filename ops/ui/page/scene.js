@@ -18,13 +18,14 @@ export function scene(map) {
     for (const pod of service.pods) senders.set(pod, [...(senders.get(pod) ?? []), service.subject]);
   }
   const byNode = Map.groupBy(map.pods, (pod) => pod.node ?? "");
+  const mixed = new Set(map.pods.map(({ subject }) => partsOf(subject).namespace)).size > 1;
   const nodes = new Map(map.nodes.map((node) => [node.name, node]));
   const names = [...new Set([...nodes.keys(), ...byNode.keys()])];
   const element = h("div", { class: map.pods.length > mostWired ? "scene crowded" : "scene" },
     svg("svg", { class: "wires", "aria-hidden": "true" }),
     h("section", { class: "services" }, h("h2", {}, "Services"), map.services.map((service) => serviceOf(service, touched))),
     h("section", { class: "nodes" }, h("h2", {}, "Nodes and their pods"),
-      names.map((name) => nodeOf(name, nodes.get(name), (byNode.get(name) ?? []).map((pod) => podOf(pod, senders.get(pod.subject), touched)))),
+      names.map((name) => nodeOf(name, nodes.get(name), (byNode.get(name) ?? []).map((pod) => podOf(pod, mixed, senders.get(pod.subject), touched)))),
       !map.pods.length && notice("No pods", "There were none at this moment.")));
   for (const type of ["pointerover", "focusin"]) element.addEventListener(type, ({ target }) => highlight(element, target));
   element.addEventListener("pointerleave", () => highlight(element, null));
@@ -56,17 +57,18 @@ function nodeOf(name, node, pods) {
 
 /**
  * @param {MapPod} pod
+ * @param {boolean} mixed whether the map has pods of several namespaces
  * @param {string[]} services that send it traffic
  * @param {string} [touched]
  */
-function podOf(pod, services = [], touched) {
+function podOf(pod, mixed, services = [], touched) {
   const { subject, version, state } = pod;
   return h("a", {
     class: `pod ${state}${subject === touched ? " touched" : ""}`, href: href("event", { id: version }), title: subject,
     "data-key": subject, "data-services": services.join(" "),
   },
   glyph(state), h("span", { class: "name" }, nameOf(subject)),
-  h("small", { class: "state" }, describe(pod)),
+  h("small", { class: "state" }, describe(pod), mixed && ` · ${partsOf(subject).namespace}`),
   h("small", { class: services.length ? "traffic" : "" }, services.length ? `← ${services.map(nameOf).join(", ")}` : "no traffic"));
 }
 
