@@ -71,9 +71,10 @@ lint: ## Run go vet and golangci-lint, and tsc and ESLint on the web page
 		GOBIN="$(LINTER_DIR)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
 	"$(LINTER_DIR)/golangci-lint" run
 
-bench: ## Measure long histories, overload, many watchers and 1,000 nodes
+bench: ## Measure writes, long histories, overload, and many Services, watchers and nodes
 	@ops/scripts/deps build
 	go test -run='^$$' -bench=. -benchtime=50x -timeout=2h ./ops/bench
+	go test -run='^$$' -bench=. -benchtime=50x -exec "'$(CURDIR)/ops/scripts/as-root'" ./agent/routing
 	go test -run='^$$' -bench=. -benchtime=1x -exec "'$(CURDIR)/ops/scripts/as-root'" ./ops/bench/load
 	go test -run='^$$' -bench=. -benchtime=1x -timeout=3h -v -exec "'$(CURDIR)/ops/scripts/as-root'" ./ops/bench/scale
 
