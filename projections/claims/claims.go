@@ -15,11 +15,13 @@ import (
 	"wake/schemas/storage"
 )
 
-// The entries that the queries give.
 type (
-	Claim  = view.Entry[*corev1.PersistentVolumeClaim]
+	// Claim is a view's entry for one.
+	Claim = view.Entry[*corev1.PersistentVolumeClaim]
+	// Volume is the same for a volume.
 	Volume = view.Entry[*corev1.PersistentVolume]
-	Class  = view.Entry[*storagev1.StorageClass]
+	// Class is the same for a StorageClass.
+	Class = view.Entry[*storagev1.StorageClass]
 )
 
 // DefaultClass finds the newest of the classes that are marked as the default.
