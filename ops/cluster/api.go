@@ -22,7 +22,6 @@ import (
 	"wake/reactors/apiserver/history"
 	"wake/reactors/apiserver/store"
 	"wake/reactors/bootstrap"
-	"wake/reactors/edge"
 	"wake/schemas"
 	"wake/schemas/core"
 )
@@ -112,10 +111,10 @@ func (s *server) awaitDuties(ctx context.Context) (*duties, error) {
 // readiness fails until the standard objects have existed once. One that is deleted later is soon made again.
 func (s *server) readiness(st *store.Store) func() error {
 	var ready atomic.Bool
-	// An older cluster may have a webhook in the way of Wake's classes, or a leader that has their features off.
+	// A new cluster also waits for all that follows from them. An older one may be too busy ever to rest.
 	founding := !st.Replicated() && !bootstrap.Done(st.View())
 	return func() error {
-		if !ready.Load() && (!bootstrap.Done(st.View()) || founding && !edge.Ready(st.View(), s.features)) {
+		if !ready.Load() && (!bootstrap.Done(st.View()) || founding && !s.rested.Load()) {
 			return errors.New("the default namespaces, roles and classes are still being made")
 		}
 		ready.Store(true)

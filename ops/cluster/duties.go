@@ -85,7 +85,8 @@ func (s *server) lead(ctx context.Context, st *store.Store, api *apiserver.Serve
 		if st.Replicated() {
 			group.Go(func() error { return s.local.Keep(ctx) })
 		}
-		loop.Run(ctx, st.Projection().During(ctx), committer, append(s.reactors(d.nodes.Pulse), s.standIns...)...)
+		atRest := func() { s.rested.Store(true) }
+		loop.Run(ctx, st.Projection().During(ctx), committer, atRest, append(s.reactors(d.nodes.Pulse), s.standIns...)...)
 		return nil
 	})
 	return group.Wait()

@@ -52,8 +52,9 @@ func TestTheLogIsFilteredAsAskedAndAsAllowed(t *testing.T) {
 		ObjectMeta: named("viewer"), RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "view"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "vera"}},
 	}, create))
 	team := get(s.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: named("team")}, create))
-	s.Until("the cluster at rest", func() bool {
-		return get(s.log("", "team", client.LogQuery{})) != "" && strings.Contains(get(s.log("", "", client.LogQuery{Target: "clusterrole/view"})), "Updated")
+	s.Until("the namespace furnished", func() bool {
+		made := get(s.log("", "team", client.LogQuery{}))
+		return strings.Contains(made, "ServiceAccountCreated:default") && strings.Contains(made, "ConfigMapCreated:kube-root-ca.crt")
 	})
 	since := get(s.CoreV1().ConfigMaps("default").Create(ctx, &corev1.ConfigMap{ObjectMeta: named("first")}, create)).ResourceVersion
 	get(s.CoreV1().Secrets("default").Create(ctx, &corev1.Secret{ObjectMeta: named("password")}, create))

@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"net/url"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -40,6 +41,8 @@ type server struct {
 
 	store  latch.Latch[*store.Store]
 	duties latch.Latch[*duties]
+	// rested is whether its reactors have ever had nothing to do.
+	rested atomic.Bool
 }
 
 // runServer runs the server of a data directory that has its settings and keys. One that joined has the URL that it was given.

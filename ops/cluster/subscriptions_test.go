@@ -23,16 +23,7 @@ type publisher struct{ *server }
 
 func upPublisher(t *testing.T) publisher {
 	s := clustertest.Up(t, func(o *cluster.Options) { o.NATSPort = strconv.Itoa(int(clustertest.FreePort(t))) })
-	p := publisher{&server{s, t}}
-	s.Until("the role view, aggregated", func() bool {
-		role, err := s.RbacV1().ClusterRoles().Get(t.Context(), "view", metav1.GetOptions{})
-		return err == nil && len(role.Rules) > 0
-	})
-	s.Until("the default namespace at rest", func() bool {
-		made := get(p.log("", "", client.LogQuery{}))
-		return strings.Contains(made, "ConfigMapCreated:kube-root-ca.crt") && strings.Contains(made, "EndpointSliceCreated:kubernetes")
-	})
-	return p
+	return publisher{&server{s, t}}
 }
 
 // subscribe asks as a user for events of the default namespace, by NATS if there is no webhook.

@@ -49,13 +49,6 @@ func Classes(features feature.Set) loop.Reactor {
 	})
 }
 
-// Ready reports whether a new cluster has the classes that its first user expects.
-func Ready(v *view.View, features feature.Set) bool {
-	class, ok := view.Get(v, gatewayapi.GatewayClasses, "", gatewayapi.OwnClass)
-	reviewed := ok && (class.Object.Spec.ControllerName != gatewayapi.Controller || class.Version != class.Marks.Created)
-	return (reviewed || !features.Has(feature.Gateway)) && (v.Lookup(ownIngressClass) != nil || !features.Has(feature.Ingress))
-}
-
 func keepIngressClass(v *view.View, on bool) []loop.Change {
 	switch class, ok := view.Get(v, networking.IngressClasses, "", networking.OwnClass); {
 	case on && !ok:

@@ -50,7 +50,7 @@ func TestADecisionToDoNothingWithdrawsWhatWaitsForAWebhook(t *testing.T) {
 	c.create("subject")
 	var running sync.WaitGroup
 	running.Go(func() {
-		loop.Run(t.Context(), c.Projection(), commit.Committer{Store: c.Store, Registry: webhook}, reactor)
+		loop.Run(t.Context(), c.Projection(), commit.Committer{Store: c.Store, Registry: webhook}, func() {}, reactor)
 	})
 	t.Cleanup(running.Wait)
 	await("the call", webhook.asked)

@@ -22,8 +22,8 @@ var (
 )
 
 // newQueue makes a reactor's queue, which is measured until ctx ends. The workqueue's own metrics would poll.
-func newQueue(ctx context.Context, reactor string) workqueue.TypedDelayingInterface[Key] {
-	line := &timedLine{lag: LagSeconds.WithLabelValues(reactor), length: WaitingKeys.WithLabelValues(reactor)}
+func newQueue(ctx context.Context, reactor string, left *backlog) workqueue.TypedDelayingInterface[Key] {
+	line := &timedLine{backlog: left, lag: LagSeconds.WithLabelValues(reactor), length: WaitingKeys.WithLabelValues(reactor)}
 	context.AfterFunc(ctx, func() { WaitingKeys.DeleteLabelValues(reactor) })
 	queue := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[Key]{Queue: line})
 	return workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[Key]{Queue: queue})
@@ -32,6 +32,7 @@ func newQueue(ctx context.Context, reactor string) workqueue.TypedDelayingInterf
 // timedLine is first in, first out. The workqueue calls it under its lock.
 type timedLine struct {
 	waiting []arrival
+	backlog *backlog
 	lag     prometheus.Observer
 	length  prometheus.Gauge
 }
@@ -45,6 +46,7 @@ func (*timedLine) Touch(Key)  {}
 func (l *timedLine) Len() int { return len(l.waiting) }
 
 func (l *timedLine) Push(key Key) {
+	l.backlog.add()
 	l.waiting = append(l.waiting, arrival{key, time.Now()})
 	l.length.Set(float64(len(l.waiting)))
 }

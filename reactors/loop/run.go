@@ -30,11 +30,12 @@ type Source interface {
 	Observe(func(*view.View, []view.Change))
 }
 
-// Run runs reactors until ctx ends.
-func Run(ctx context.Context, source Source, committer Committer, reactors ...Reactor) {
+// Run runs reactors until ctx ends. It calls atRest, which must not block, whenever none has anything left to do.
+func Run(ctx context.Context, source Source, committer Committer, atRest func(), reactors ...Reactor) {
 	var running sync.WaitGroup
+	left := &backlog{source: source, atRest: atRest}
 	for _, reactor := range reactors {
-		r := &runner{Reactor: reactor, source: source, committer: committer, queue: newQueue(ctx, reactor.Name), running: &running}
+		r := &runner{Reactor: reactor, source: source, committer: committer, queue: newQueue(ctx, reactor.Name, left), backlog: left, running: &running}
 		for _, key := range r.Initial {
 			r.queue.Add(key)
 		}
@@ -44,6 +45,7 @@ func Run(ctx context.Context, source Source, committer Committer, reactors ...Re
 			running.Go(func() { r.work(ctx) })
 		}
 	}
+	source.Observe(left.observe)
 	running.Wait()
 }
 
@@ -53,6 +55,7 @@ type runner struct {
 	source    Source
 	committer Committer
 	queue     workqueue.TypedDelayingInterface[Key]
+	backlog   *backlog
 	running   *sync.WaitGroup
 	errands   errands
 }
@@ -93,6 +96,7 @@ func (r *runner) work(ctx context.Context) {
 		})
 		r.conclude(ctx, key, outcome, err)
 		r.queue.Done(key)
+		r.backlog.done()
 	}
 }
 

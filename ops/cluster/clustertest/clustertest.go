@@ -72,7 +72,7 @@ func Up(t testing.TB, adjust ...func(*cluster.Options)) *Server {
 	return s
 }
 
-// Start runs the cluster, and returns once it can take pods.
+// Start runs the cluster, and returns once it can take pods. A new one is then at rest: it appends nothing until the test writes.
 func (s *Server) Start() {
 	ctx, cancel := context.WithCancel(s.t.Context())
 	ended := make(chan error, 1)
