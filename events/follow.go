@@ -12,9 +12,13 @@ import (
 // Follow passes every event after from to apply, in order and in whole decisions, until ctx ends or apply fails.
 // It stops with a *CorruptionError at a gap or a broken link in the hash chain, before passing anything beyond it,
 // and with ErrTrimmed if its next event is no longer kept.
-func (l *Log) Follow(ctx context.Context, from Cursor, apply func([]*Message) error) (err error) {
+func (l *Log) Follow(ctx context.Context, from Cursor, apply func([]*Message) error) error {
+	return l.follow(ctx, from, true, apply)
+}
+
+func (l *Log) follow(ctx context.Context, from Cursor, trusting bool, apply func([]*Message) error) (err error) {
 	defer func() { err = l.unlessTrimmed(ctx, from.Seq+1, err) }()
-	r, err := l.newReader()
+	r, err := l.newReader(trusting)
 	if err != nil {
 		return fmt.Errorf("following the log: %w", err)
 	}
@@ -72,7 +76,7 @@ func (l *Log) Holds(ctx context.Context, c Cursor) error {
 	return err
 }
 
-// Scan is Follow for a range of events that should exist. Its last run may end inside a decision.
+// Scan is Follow for a range of events that should exist, all read from the store. Its last run may end inside a decision.
 func (l *Log) Scan(ctx context.Context, r Range, use func([]*Message) error) error {
 	from, err := l.before(ctx, r.First)
 	if err != nil {
@@ -84,7 +88,7 @@ func (l *Log) Scan(ctx context.Context, r Range, use func([]*Message) error) err
 	}
 	l.Expect(r.Last)
 	reached := errors.New("reached the end")
-	err = l.Follow(ctx, from, func(run []*Message) error {
+	err = l.follow(ctx, from, false, func(run []*Message) error {
 		if end := int(r.Last-run[0].ID) + 1; end <= len(run) {
 			return cmp.Or(use(run[:end]), reached)
 		}

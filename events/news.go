@@ -14,7 +14,7 @@ import (
 // headSubject carries the sequence of the last event that the leader has committed.
 const headSubject = "wake.head.v1"
 
-// news is how far the log is known to reach. It only wakes followers, who believe nothing but what they read.
+// news is how far the log is known to reach. It wakes followers, who believe nothing that they have not checked.
 type news struct {
 	// recheck, unless it is 0, is how often followers look anyway, since word from another server can be lost.
 	recheck time.Duration
@@ -22,6 +22,7 @@ type news struct {
 	mu      sync.Mutex
 	head    event.Seq
 	changed chan struct{} // made for those who wait, and closed when head moves
+	fresh   []*Message    // the last batch that this server's own copy acknowledged, until a follower takes it
 }
 
 func (l *Log) listen() error {
@@ -33,7 +34,14 @@ func (l *Log) listen() error {
 	return err
 }
 
-func (l *Log) announce(head event.Seq) {
+// announce tells every server's followers of a batch that has been committed.
+func (l *Log) announce(batch []*Message) {
+	head := batch[len(batch)-1].ID
+	if l.settle == nil { // a lone server: the copy that acknowledged the batch is its own, and there is nobody else to tell
+		l.news.leave(batch)
+		l.Expect(head)
+		return
+	}
 	l.Expect(head)
 	if err := l.conn.Publish(headSubject, []byte(head.String())); err != nil {
 		slog.Debug("cannot announce an event", "event", head, "error", err)
@@ -52,6 +60,26 @@ func (l *Log) Expect(seq event.Seq) {
 		close(n.changed)
 		n.changed = nil
 	}
+}
+
+func (n *news) leave(batch []*Message) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.fresh = batch
+}
+
+// take gives the fresh batch as it was stored, if it begins with that event. That spares a follower asking JetStream for it.
+func (n *news) take(first event.Seq) (page []storedMessage) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if len(n.fresh) == 0 || n.fresh[0].ID != first {
+		return nil
+	}
+	for _, m := range n.fresh {
+		page = append(page, storedMessage{m.ID, m.NATSSubject, m.Body})
+	}
+	n.fresh = nil
+	return page
 }
 
 func (n *news) knows(seq event.Seq) (known bool, changed <-chan struct{}) {

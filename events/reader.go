@@ -27,6 +27,8 @@ type reader struct {
 	replies *nats.Subscription
 	// more is whether the last page left events behind it.
 	more bool
+	// trusting is whether it may take a batch from this server's sequencer, and so never read it from the store.
+	trusting bool
 }
 
 type storedMessage struct {
@@ -35,9 +37,9 @@ type storedMessage struct {
 	body    []byte
 }
 
-func (l *Log) newReader() (*reader, error) {
+func (l *Log) newReader(trusting bool) (*reader, error) {
 	replies, err := l.conn.SubscribeSync(l.conn.NewInbox())
-	return &reader{log: l, replies: replies, more: true}, err
+	return &reader{log: l, replies: replies, more: true, trusting: trusting}, err
 }
 
 func (r *reader) close() { _ = r.replies.Unsubscribe() } // it fails only if the connection has closed
@@ -48,6 +50,12 @@ func (r *reader) next(ctx context.Context, after event.Seq) ([]storedMessage, er
 		if !r.more {
 			if err := r.log.news.await(ctx, after+1); err != nil {
 				return nil, err
+			}
+		}
+		if r.trusting {
+			if page := r.log.news.take(after + 1); page != nil {
+				r.more = false
+				return page, nil
 			}
 		}
 		// Asked before the page, so that an event which arrives in between is not taken for one that cannot be read.

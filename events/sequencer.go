@@ -158,7 +158,7 @@ func (s *Sequencer) commit(ctx context.Context, t *ticket) (leftover *ticket, er
 			return nil, err
 		}
 		s.tip = b.tip
-		s.log.announce(s.tip.Seq)
+		s.log.announce(b.messages)
 		if err := s.ledger.Await(ctx, s.tip.Seq); err != nil {
 			return nil, err
 		}
