@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/endpoints/handlers"
@@ -20,6 +21,7 @@ import (
 	"wake/reactors/apiserver/resources"
 	"wake/reactors/apiserver/reviews"
 	"wake/reactors/apiserver/scheme"
+	"wake/reactors/apiserver/stack"
 	"wake/reactors/apiserver/streams"
 	"wake/reactors/apiserver/usage"
 	"wake/schemas/core"
@@ -72,13 +74,21 @@ func (s *Server) newScope(r resources.Resource, storage any) *handlers.RequestSc
 		HubGroupVersion: r.Hub(), MetaGroupVersion: metav1.SchemeGroupVersion,
 
 		Serializer: types.Codecs, ParameterCodec: streams.Parameters{},
-		Creater: types, Convertor: types, Defaulter: types, Typer: types,
+		Creater: roomyCreater{types}, Convertor: types, Defaulter: types, Typer: types,
 		UnsafeConvertor: runtime.UnsafeObjectConvertor(types.Scheme),
 
 		Authorizer: s.policy, MaxRequestBodyBytes: maxBodyBytes,
 	}
 	scope.TableConvertor, _ = storage.(rest.TableConvertor)
 	return scope
+}
+
+// roomyCreater is the first thing that the handler of a creation calls on the goroutine which it starts for the work.
+type roomyCreater struct{ runtime.ObjectCreater }
+
+func (c roomyCreater) New(gvk schema.GroupVersionKind) (runtime.Object, error) {
+	stack.Reserve()
+	return c.ObjectCreater.New(gvk)
 }
 
 // storage is what stands behind a resource: something with some of package rest's interfaces.

@@ -57,12 +57,13 @@ func (s *Server) withLimits(next http.Handler) http.Handler {
 
 // screen refuses a body that would take too long to decode, and leaves any other to be read again.
 func (a *api) screen(r *http.Request, gvk schema.GroupVersionKind, name string) error {
-	body, err := io.ReadAll(io.LimitReader(r.Body, maxBodyBytes+1))
-	if err != nil {
+	// Its seat vouches for the announced length, so the room is made at once.
+	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+	if _, err := body.ReadFrom(io.LimitReader(r.Body, maxBodyBytes+1)); err != nil {
 		return apierrors.NewBadRequest("reading the request: " + err.Error())
 	}
-	r.Body = io.NopCloser(bytes.NewReader(body))
-	return a.screenBody(gvk, name, r.Header.Get("Content-Type"), body)
+	r.Body = io.NopCloser(body)
+	return a.screenBody(gvk, name, r.Header.Get("Content-Type"), body.Bytes())
 }
 
 // Screen refuses an object in JSON that would take too long to decode. A route of Wake's own that takes objects calls it first.

@@ -26,6 +26,7 @@ import (
 	"k8s.io/apiserver/pkg/util/dryrun"
 
 	"wake/reactors/apiserver/scheme"
+	"wake/reactors/apiserver/stack"
 	"wake/reactors/apiserver/store"
 	"wake/schemas/apiextensions"
 	"wake/schemas/core"
@@ -114,6 +115,7 @@ func (c *Collection) Create(ctx context.Context, obj runtime.Object, validate re
 
 // Update implements rest.Updater.
 func (c *Collection) Update(ctx context.Context, name string, info rest.UpdatedObjectInfo, validateCreate rest.ValidateObjectFunc, validateUpdate rest.ValidateObjectUpdateFunc, allowCreate bool, options *metav1.UpdateOptions) (out runtime.Object, created bool, err error) {
+	stack.Reserve() // the handler calls this on a new goroutine
 	err = c.atomically(ctx, func(ctx context.Context) (err error) {
 		out, created, err = c.Store.Update(ctx, name, info, validateCreate, validateUpdate, allowCreate, options)
 		return err

@@ -5,7 +5,6 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	kjson "k8s.io/apimachinery/pkg/runtime/serializer/json"
 )
 
@@ -25,18 +24,4 @@ func (Heading) Interpret(body []byte) (*schema.GroupVersionKind, error) {
 		return nil, err
 	}
 	return new(version.WithKind(said.Kind)), nil
-}
-
-func newCodecs(s *runtime.Scheme) serializer.CodecFactory {
-	codecs := serializer.NewCodecFactory(s,
-		serializer.WithStreamingCollectionEncodingToJSON(), serializer.WithStreamingCollectionEncodingToProtobuf())
-	// The factory has no option for this, but hands out its own list.
-	formats := codecs.SupportedMediaTypes()
-	for i, format := range formats {
-		if format.MediaType == runtime.ContentTypeJSON {
-			formats[i].Serializer = kjson.NewSerializerWithOptions(Heading{}, s, s, kjson.SerializerOptions{StreamingCollectionsEncoding: true})
-			formats[i].StrictSerializer = kjson.NewSerializerWithOptions(Heading{}, s, s, kjson.SerializerOptions{StreamingCollectionsEncoding: true, Strict: true})
-		}
-	}
-	return codecs
 }
