@@ -103,7 +103,7 @@ func (r *exportReader) read(line []byte) error {
 	if event.HashMessage(m.NATSSubject, m.Body) != m.Hash {
 		return errors.New("its event has been changed or reformatted: the hash does not match")
 	}
-	if err := json.Unmarshal(m.Body, &m.Event); err != nil {
+	if err := event.Unmarshal(m.Body, &m.Event); err != nil {
 		return fmt.Errorf("it is not an event: %w", err)
 	}
 	if _, err := fmt.Sscanf(members.Range, "%d-%d", &r.whole.First, &r.whole.Last); err != nil {

@@ -128,7 +128,7 @@ func (p *Projection) survivors(ctx context.Context, v *view.View) (all []Survivo
 func (c *Checkpoint) each(use func(Survivor, *events.Message) error) error {
 	for _, survivor := range c.Objects {
 		m := &events.Message{Body: survivor.Event}
-		err := json.Unmarshal(m.Body, &m.Event)
+		err := event.Unmarshal(m.Body, &m.Event)
 		if err == nil {
 			err = use(survivor, m)
 		}

@@ -2,7 +2,6 @@ package projections
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -18,7 +17,7 @@ import (
 func (p *Projection) Apply(messages []*events.Message) error {
 	p.folding.Lock()
 	defer p.folding.Unlock()
-	f := &fold{Projection: p, batch: p.db.NewIndexedBatch(), editor: p.View().Edit()}
+	f := &fold{Projection: p, batch: p.db.NewIndexedBatchWithSize(batchSize(messages)), editor: p.View().Edit()}
 	for _, m := range messages {
 		if err := f.apply(m); err != nil {
 			return errors.Join(fmt.Errorf("folding event %d: %w", m.ID, err), f.batch.Close())
@@ -41,6 +40,14 @@ func (p *Projection) Apply(messages []*events.Message) error {
 		}
 	}
 	return nil
+}
+
+// batchSize allows for each event, its object once more, and their indexes, so that a batch is seldom copied to grow.
+func batchSize(messages []*events.Message) (size int) {
+	for _, m := range messages {
+		size += 2*len(m.Body) + 1024
+	}
+	return size
 }
 
 func (p *Projection) publish(f *fold, cursor events.Cursor, next *view.View) error {
@@ -98,7 +105,7 @@ func (f *fold) apply(m *events.Message) error {
 
 // store makes a record current, or ends its object, and indexes the change.
 func (f *fold) store(op event.Op, r *Record) error {
-	born, previous, err := currentVersion(f.batch, r.Subject)
+	born, previous, err := f.versions(r.Subject)
 	if err != nil {
 		return err
 	}
@@ -112,6 +119,17 @@ func (f *fold) store(op event.Op, r *Record) error {
 	f.set(changesOf(r.Subject.Resource).seq(r.Version).subject(r.Subject), key{opCode(op)}.seq(previous))
 	f.changes = append(f.changes, &Change{Record: r, Deleted: op == event.Delete, Previous: previous})
 	return nil
+}
+
+// versions gives an object's first and latest put before the event that is being folded, or zeros.
+func (f *fold) versions(s event.Subject) (born, latest event.Seq, err error) {
+	if !f.viewsAll(s.Resource) {
+		return currentVersion(f.batch, s)
+	}
+	if entry := f.editor.Lookup(s); entry != nil {
+		return entry.Marks.Created, entry.Version, nil
+	}
+	return 0, 0, nil
 }
 
 // foldView applies an event to a view in the making, if views hold its kind, and reports whether that changed it.
@@ -152,15 +170,15 @@ func objectOf(entry *view.Any) kind.Object {
 	return entry.Object
 }
 
-func (f *fold) set(k key, value []byte) { f.err = errors.Join(f.err, f.batch.Set(k, value, nil)) }
-func (f *fold) delete(k key)            { f.err = errors.Join(f.err, f.batch.Delete(k, nil)) }
+func (f *fold) set(k key, value []byte) { f.err = cmp.Or(f.err, f.batch.Set(k, value, nil)) }
+func (f *fold) delete(k key)            { f.err = cmp.Or(f.err, f.batch.Delete(k, nil)) }
 
 func (f *fold) deleteAll(within *pebble.IterOptions) {
-	f.err = errors.Join(f.err, f.batch.DeleteRange(within.LowerBound, within.UpperBound, nil))
+	f.err = cmp.Or(f.err, f.batch.DeleteRange(within.LowerBound, within.UpperBound, nil))
 }
 
 func (f *fold) setJSON(k key, value any) error {
-	encoded, err := json.Marshal(value)
+	encoded, err := event.Marshal(value)
 	f.set(k, encoded)
 	return err
 }

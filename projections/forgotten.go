@@ -2,7 +2,6 @@ package projections
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"iter"
 
@@ -56,7 +55,7 @@ func (p *Projection) KeysLeftBehind(c *Checkpoint) (keyIDs []string, err error) 
 		}
 		if body := decodeStored(trailingSeq(k), value).Body; !bytes.Contains(body, []byte(`"sealed":`)) {
 			return nil
-		} else if err := json.Unmarshal(body, &ev); err != nil || ev.Data.Sealed == nil || seen[ev.Data.Sealed.KeyID] {
+		} else if err := event.Unmarshal(body, &ev); err != nil || ev.Data.Sealed == nil || seen[ev.Data.Sealed.KeyID] {
 			return err
 		}
 		keyID := ev.Data.Sealed.KeyID

@@ -29,6 +29,12 @@ func (p *Projection) viewedKind(s event.Subject, object []byte) *kind.Kind {
 	}
 }
 
+// viewsAll reports whether a view holds every object of a resource, and so knows without Pebble which do not exist.
+func (p *Projection) viewsAll(resource string) bool {
+	k := p.catalog.ByResource(resource)
+	return k != nil && !k.Unviewed
+}
+
 // viewedDigest stands for the built-in kinds that views hold. A server that follows a newer leader folds the objects of
 // kinds that it does not know into no view, so it must rebuild once it knows them.
 func viewedDigest(catalog *kind.Catalog) []byte {

@@ -96,6 +96,8 @@ func tuning() *pebble.Options {
 		Logger:             pebbleLogger{},
 		// It fills only as blocks are read. Memtables count against it, and would leave nothing of the default 8 MB.
 		CacheSize: 32 << 20,
+		// Each flush touches every keyspace, so each compaction of level 0 rewrites much of the next. This makes a third as many.
+		L0CompactionThreshold: 12, L0StopWritesThreshold: 36,
 	}
 	// The default scheduler wakes ten times a second to see whether more compactions may run at once. Here one ever may.
 	options.Experimental.CompactionScheduler = pebble.NewConcurrencyLimitSchedulerWithNoPeriodicGrantingForTest()
@@ -157,7 +159,7 @@ func (p *Projection) Await(ctx context.Context, seq event.Seq) error {
 
 // Version is a subject's latest put, or 0 if it does not exist.
 func (p *Projection) Version(s event.Subject) (event.Seq, error) {
-	if k := p.catalog.ByResource(s.Resource); k != nil && !k.Unviewed {
+	if p.viewsAll(s.Resource) {
 		if entry := p.View().Lookup(s); entry != nil {
 			return entry.Version, nil
 		}

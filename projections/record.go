@@ -34,7 +34,8 @@ func (r *Record) encode(born event.Seq) []byte {
 	if r.Sealed != nil {
 		sealed = *r.Sealed
 	}
-	return append(appendFields(key{}.seq(born).seq(r.Version), sealed.Algorithm, sealed.KeyID, string(sealed.Ciphertext)), r.Object...)
+	value := make(key, 0, 64+len(sealed.KeyID)+len(sealed.Ciphertext)+len(r.Object))
+	return append(appendFields(value.seq(born).seq(r.Version), sealed.Algorithm, sealed.KeyID, string(sealed.Ciphertext)), r.Object...)
 }
 
 func decodeRecord(subject, value []byte) (*Record, error) {

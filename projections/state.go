@@ -14,6 +14,9 @@ import (
 func (p *Projection) Get(s event.Subject) (*Record, error) {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
+	if p.viewsAll(s.Resource) && p.view.Lookup(s) == nil {
+		return nil, nil
+	}
 	return currentRecord(p.db, s)
 }
 

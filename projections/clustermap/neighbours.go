@@ -1,7 +1,6 @@
 package clustermap
 
 import (
-	"encoding/json"
 	"slices"
 
 	"wake/projections"
@@ -37,7 +36,7 @@ func (s *survey) headlines(q projections.Query) ([]report.Headline, error) {
 			continue
 		}
 		var ev event.Event
-		if err := json.Unmarshal(stored.Body, &ev); err != nil {
+		if err := event.Unmarshal(stored.Body, &ev); err != nil {
 			return nil, err
 		}
 		if found = append(found, report.HeadlineOf(&ev)); len(found) == neighbourCount {

@@ -2,7 +2,6 @@ package compare
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"iter"
 	"strings"
@@ -49,7 +48,7 @@ func (p Past) versions(ctx context.Context, s event.Subject) iter.Seq2[version, 
 		for stored, err := range p.Log.History(projections.Query{Subject: s, Through: p.Log.Cursor().Seq, NewestFirst: true}) {
 			ev := &event.Event{}
 			if err = errors.Join(err, ctx.Err()); err == nil {
-				err = json.Unmarshal(stored.Body, ev)
+				err = event.Unmarshal(stored.Body, ev)
 			}
 			switch {
 			case err != nil:

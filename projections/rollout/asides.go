@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -59,7 +58,7 @@ func (g *gathering) endpointsAfter(ctx context.Context, cause event.Seq) error {
 	}
 	routes := func(s *projections.Stored) bool {
 		var ev struct{ Cause event.Seq }
-		return isSlice(s.Subject) && json.Unmarshal(s.Body, &ev) == nil && ev.Cause == cause
+		return isSlice(s.Subject) && event.Unmarshal(s.Body, &ev) == nil && ev.Cause == cause
 	}
 	_, err = g.search(ctx, projections.Query{Root: root, After: cause, Through: g.head}, routes, routes)
 	return err

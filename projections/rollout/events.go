@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"iter"
 	"strings"
@@ -39,7 +38,7 @@ func (r *Rollout) consequences(ctx context.Context) iter.Seq2[Logged, error] {
 		for stored, err := range r.log.History(projections.Query{Root: r.request.Root, After: r.request.ID - 1, Through: r.head}) {
 			ev := &event.Event{}
 			if err = errors.Join(err, ctx.Err()); err == nil {
-				err = json.Unmarshal(stored.Body, ev)
+				err = event.Unmarshal(stored.Body, ev)
 			}
 			if err != nil {
 				yield(Logged{}, err)

@@ -8,7 +8,6 @@ package rollout
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"net/http"
@@ -164,7 +163,7 @@ func (w *Workload) storedAt(seq event.Seq) ([]byte, error) {
 	for stored, err := range w.log.History(projections.Query{Subject: w.subject, Through: seq, NewestFirst: true}) {
 		var ev event.Event
 		if err == nil {
-			err = json.Unmarshal(stored.Body, &ev)
+			err = event.Unmarshal(stored.Body, &ev)
 		}
 		if err != nil || ev.Data.Op == event.Delete {
 			return nil, err

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"bytes"
 	"maps"
 	"reflect"
 	"slices"
@@ -45,8 +46,15 @@ func Decode(k *kind.Kind, stored []byte) (kind.Object, error) {
 		return nil, err
 	}
 	obj.SetManagedFields(nil)
-	k.Trim(obj)
+	if k.Trim != nil {
+		k.Trim(obj)
+	}
 	return obj, nil
+}
+
+// Whole reports whether Decode leaves out nothing of a stored object. What reactors make has no managed fields.
+func Whole(k *kind.Kind, stored []byte) bool {
+	return k.Trim == nil && !k.Sealed && !k.Custom && !bytes.Contains(stored, []byte(`"managedFields":`))
 }
 
 // NewTombstone is what remains of an entry that event seq deleted.

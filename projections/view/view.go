@@ -73,9 +73,15 @@ func (v *View) Seq() event.Seq { return v.seq }
 
 func probe(s event.Subject) *Any { return &Any{Facts: &Facts{Subject: s}} }
 
+// probes spares Lookup, which every write calls many times, its only allocation.
+var probes = sync.Pool{New: func() any { return probe(event.Subject{}) }}
+
 // Lookup finds an object of any kind, or nil.
 func (t trees) Lookup(s event.Subject) *Any {
-	entry, _ := t.objects.Get(probe(s))
+	wanted := probes.Get().(*Any)
+	defer probes.Put(wanted)
+	wanted.Subject = s
+	entry, _ := t.objects.Get(wanted)
 	return entry
 }
 

@@ -73,7 +73,7 @@ func (in *inquiry) effects(of *event.Event) (effects []report.Headline, more boo
 			return effects, true, err
 		}
 		var ev event.Event
-		if err := json.Unmarshal(stored.Body, &ev); err != nil {
+		if err := event.Unmarshal(stored.Body, &ev); err != nil {
 			return nil, false, err
 		}
 		if led[ev.Cause] {

@@ -3,7 +3,6 @@ package delivery
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -153,7 +152,7 @@ func (f *feed) first(after, through event.Seq) (seq event.Seq, body []byte, err 
 func withoutSealed(body []byte) ([]byte, error) {
 	var ev event.Event
 	if bytes.Contains(body, []byte(`"sealed":`)) {
-		if err := json.Unmarshal(body, &ev); err != nil {
+		if err := event.Unmarshal(body, &ev); err != nil {
 			return nil, err
 		}
 	}

@@ -3,7 +3,6 @@ package loop
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -53,9 +52,8 @@ func (r Reactor) submit(ctx context.Context, in Input, d Decision, record *event
 // Record is what a decision's events say of it: enough to make it again, and to tell whether the result differs.
 func (r Reactor) Record(in Input, d Decision) (*event.Decision, error) {
 	digest := sha256.New()
-	encoder := json.NewEncoder(digest)
 	for _, change := range d.Changes {
-		if err := errors.Join(encoder.Encode(change.Subject()), encoder.Encode(change)); err != nil {
+		if err := event.Write(digest, [...]any{change.Subject(), &change}); err != nil {
 			return nil, fmt.Errorf("encoding the change to %s: %w", change.Subject(), err)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 
@@ -22,6 +23,9 @@ var (
 
 // Marshal gives JSON as the log holds it: on one line, and without the escapes for HTML, which make markup six times longer.
 func Marshal(value any) ([]byte, error) { return json.Marshal(value, writing) }
+
+// Write is Marshal into a writer.
+func Write(w io.Writer, value any) error { return json.MarshalWrite(w, value, writing) }
 
 // Unmarshal reads what Marshal wrote. It is for types in which no number is decoded into an interface.
 func Unmarshal(data []byte, value any) error { return json.Unmarshal(data, value, reading) }

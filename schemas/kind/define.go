@@ -40,11 +40,13 @@ func erase[T Object](r Rules[T]) Rules[Object] {
 		Node:           read(r.Node),
 		Facets:         read(r.Facets),
 		Indexes:        read(r.Indexes),
-		Trim:           edit(r.Trim),
 		Cells:          func(Object, time.Time) []any { return nil },
 	}
 	if r.Cells != nil {
 		erased.Cells = func(obj Object, now time.Time) []any { return r.Cells(obj.(T), now) }
+	}
+	if r.Trim != nil {
+		erased.Trim = edit(r.Trim)
 	}
 	if r.PrepareStatus != nil {
 		erased.PrepareStatus = editPair(r.PrepareStatus)

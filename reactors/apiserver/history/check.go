@@ -2,7 +2,6 @@ package history
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 
@@ -75,7 +74,7 @@ func (s *Service) logToCheck(w http.ResponseWriter, r *http.Request, c *caller.C
 			for stored, err := range s.Projection.History(projections.Query{After: after, Through: min(head, after+pageLength)}) {
 				var ev event.Event
 				if err = errors.Join(err, ctx.Err()); err == nil {
-					err = json.Unmarshal(stored.Body, &ev)
+					err = event.Unmarshal(stored.Body, &ev)
 				}
 				if err == nil {
 					err = checker.Add(ctx, &ev)

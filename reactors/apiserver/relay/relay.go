@@ -22,6 +22,7 @@ import (
 	"wake/events/latch"
 	"wake/events/lead"
 	"wake/reactors/apiserver/caller"
+	"wake/reactors/apiserver/stack"
 )
 
 const (
@@ -99,6 +100,9 @@ func (f *Front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path == "/livez" {
 		_, _ = io.WriteString(w, "ok") // a client that has left needs no answer
 		return
+	}
+	if !isRead(r) {
+		stack.Reserve()
 	}
 	r, relayed, err := f.receive(r)
 	if err != nil {

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -62,7 +61,7 @@ func (s *Store) findForgettable(secret event.Subject) (f Forgetting, note event.
 	for stored, err := range s.projection.History(projections.Query{Subject: secret, Through: s.projection.Cursor().Seq, NewestFirst: true}) {
 		var ev event.Event
 		if err == nil {
-			err = json.Unmarshal(stored.Body, &ev)
+			err = event.Unmarshal(stored.Body, &ev)
 		}
 		if err != nil {
 			return f, note, err

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apiserver/pkg/storage"
 
 	"wake/projections"
+	"wake/projections/view"
 	"wake/schemas/event"
 	"wake/schemas/kind"
 )
@@ -48,6 +49,18 @@ func (s *Store) Get(ctx context.Context, k *kind.Kind, subject event.Subject) (k
 		return nil, err
 	}
 	return s.Decode(ctx, k, record)
+}
+
+// viewed finds a record's object in the view, if all of it is there. Copying it is several times quicker than decoding it.
+func (s *Store) viewed(k *kind.Kind, record *projections.Record) kind.Object {
+	if s.present != s.projection { // a fork gives other events the same sequences
+		return nil
+	}
+	entry := s.View().Lookup(record.Subject)
+	if entry == nil || entry.Version != record.Version || entry.Kind != k || !view.Whole(k, record.Object) {
+		return nil
+	}
+	return entry.Object
 }
 
 func (r *resource) parseVersion(resourceVersion string) (event.Seq, error) {

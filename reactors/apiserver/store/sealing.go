@@ -41,6 +41,9 @@ func (s *Store) seal(ctx context.Context, w *write) ([]byte, *event.Sealed, erro
 
 // Decode gives the whole object in a record, unsealed.
 func (s *Store) Decode(ctx context.Context, k *kind.Kind, record *projections.Record) (kind.Object, error) {
+	if viewed := s.viewed(k, record); viewed != nil {
+		return clone(viewed), nil
+	}
 	obj, err := k.Decode(record.Object)
 	if err != nil || record.Sealed == nil {
 		return obj, err

@@ -36,7 +36,7 @@ func (r *resource) Create(ctx context.Context, key string, obj, out runtime.Obje
 		if old != nil {
 			return storage.NewKeyExistsError(key, 0)
 		}
-		return r.put(ctx, tx, s, clone(created), nil, out)
+		return r.put(ctx, tx, s, created, nil, out)
 	})
 }
 
@@ -62,7 +62,7 @@ func (r *resource) GuaranteedUpdate(
 		if err != nil {
 			return err
 		}
-		return r.put(ctx, tx, s, clone(updated), old, out)
+		return r.put(ctx, tx, s, updated.(kind.Object), old, out)
 	})
 }
 
@@ -99,14 +99,21 @@ func (r *resource) change(ctx context.Context, key string, work func(context.Con
 	})
 }
 
-// put writes obj, which it owns, unless that would change nothing.
-func (r *resource) put(ctx context.Context, tx *transaction, s event.Subject, obj, old kind.Object, out runtime.Object) error {
+// encode gives what is stored of obj, with the version that it replaces. It leaves obj as it was.
+func (r *resource) encode(obj, old kind.Object) ([]byte, error) {
+	defer obj.SetSelfLink(obj.GetSelfLink())
+	defer obj.SetResourceVersion(obj.GetResourceVersion())
 	obj.SetSelfLink("")
 	obj.SetResourceVersion("0") // the sequencer needs a value to replace
 	if old != nil {
 		obj.SetResourceVersion(old.GetResourceVersion())
 	}
-	encoded, err := r.kind.Encode(obj)
+	return r.kind.Encode(obj)
+}
+
+// put writes obj, unless that would change nothing.
+func (r *resource) put(ctx context.Context, tx *transaction, s event.Subject, obj, old kind.Object, out runtime.Object) error {
+	encoded, err := r.encode(obj, old)
 	if err != nil {
 		return err
 	}
