@@ -63,10 +63,13 @@ func (c *Checker) Flush(ctx context.Context) (err error) {
 	slices.SortStableFunc(c.batch, func(a, b recorded) int { return cmp.Compare(a.View, b.View) })
 	v := c.base
 	for i, d := range c.batch {
-		if d.View < c.Views.Horizon() {
-			continue // its input has been trimmed
+		if d.View >= c.Views.Horizon() {
+			v, err = c.reach(ctx, v, d.View)
 		}
-		if v, err = c.reach(ctx, v, d.View); err != nil {
+		if d.View < c.Views.Horizon() { // its input has been trimmed, perhaps just now
+			v = nil
+			continue
+		} else if err != nil {
 			return fmt.Errorf("rebuilding the view at event %d: %w", d.View, err)
 		}
 		if i == 0 {
