@@ -61,7 +61,6 @@ func TestWhyNamesThePolicyThatRefusesAPodThoughItExemptsAdministrators(t *testin
 		`matchConditions: [{name: users, expression: "!authorizer.group('').resource('nodes').check('delete').allowed()"}],
     validations: [{expression: "'owner' in object.metadata.labels", message: name an owner}]`, `validationActions: [Deny]`))
 	s.launch("web", 2)
-	s.Until("a finding", func() bool { return len(s.why("", "deployment/web").Findings) > 0 })
 	s.wantWhy("", "deployment/web", "ValidatingAdmissionPolicy 'owned' with binding 'owned' denied request: name an owner", "change what the policy objects to")
 	s.Until("the policy's type check", func() bool {
 		return get(s.AdmissionregistrationV1().ValidatingAdmissionPolicies().Get(t.Context(), "owned", metav1.GetOptions{})).Status.TypeChecking != nil

@@ -193,7 +193,7 @@ func TestWebhooksSeeSubresourcesDeletionsAndConnections(t *testing.T) {
 	scale := &autoscalingv1.Scale{ObjectMeta: named("web"), Spec: autoscalingv1.ScaleSpec{Replicas: 1}}
 	get(s.AppsV1().Deployments("default").UpdateScale(ctx, "web", scale, metav1.UpdateOptions{}))
 	get(0, s.AppsV1().Deployments("default").Delete(ctx, "web", metav1.DeleteOptions{}))
-	s.Until("the pods' end", func() bool { return len(s.podsOfApp("web")) == 0 })
+	s.Settle()
 
 	for _, r := range []*reviewer{mutator, validator} {
 		var seen strings.Builder
@@ -272,7 +272,6 @@ func TestWhyNamesTheWebhookThatRefusesAPodOrDoesNotAnswer(t *testing.T) {
 		"api": {`failed calling webhook "absent.example.com"`, `service "gone" not found`, "see that the webhook runs"},
 	} {
 		s.launch(app, 3)
-		s.Until("a finding", func() bool { return len(s.why("", "deployment/"+app).Findings) > 0 })
 		s.wantWhy("", "deployment/"+app, phrases...)
 	}
 	get(0, s.AdmissionregistrationV1().ValidatingWebhookConfigurations().Delete(t.Context(), "judge", metav1.DeleteOptions{}))
@@ -289,7 +288,6 @@ func TestAPodThatAWebhookTakesFromItsReplicaSetIsRefusedAndNotMadeWithoutEnd(t *
 			s, thief := upWithNode(t), newReviewer(t, func(*review) verdict { return patching(patch) })
 			s.mutateWith("thief", when(thief.hook("thief", "pods"), "request.operation == 'CREATE'"))
 			s.launch("web", 1)
-			s.Until("a finding", func() bool { return len(s.why("", "deployment/web").Findings) > 0 })
 			s.wantWhy("", "deployment/web", `"thief.example.com" has changed its labels or owners`)
 			if pods := get(s.CoreV1().Pods("default").List(t.Context(), metav1.ListOptions{})).Items; len(pods) > 0 {
 				t.Errorf("%d pods were made", len(pods))

@@ -59,7 +59,7 @@ func TestADiffShowsWhatChangedAndNothingElse(t *testing.T) {
 	}
 	remove := func(name string) { get(0, configMaps.Delete(ctx, name, metav1.DeleteOptions{})) }
 	s.deploy("alice", "v1")
-	s.Until("pods with a node", func() bool { return strings.Count(get(s.log("", "", client.LogQuery{})), "PodScheduled") == 2 })
+	s.Settle()
 	create("gone", "x")
 	create("again", "x")
 	from := s.putSecret("alice", map[string]string{"password": "hunter2", "user": "postgres"})

@@ -24,6 +24,7 @@ import (
 	"wake/reactors/gateway/meter"
 	"wake/reactors/loop"
 	"wake/reactors/membership"
+	"wake/schemas/event"
 	"wake/schemas/member"
 	"wake/schemas/report"
 )
@@ -85,11 +86,16 @@ func (s *server) lead(ctx context.Context, st *store.Store, api *apiserver.Serve
 		if st.Replicated() {
 			group.Go(func() error { return s.local.Keep(ctx) })
 		}
-		atRest := func() { s.rested.Store(true) }
-		loop.Run(ctx, st.Projection().During(ctx), committer, atRest, append(s.reactors(d.nodes.Pulse), s.standIns...)...)
+		loop.Run(ctx, st.Projection().During(ctx), committer, s.atRest, append(s.reactors(d.nodes.Pulse), s.standIns...)...)
 		return nil
 	})
 	return group.Wait()
+}
+
+func (s *server) atRest(after event.Seq) {
+	if s.rested.Store(true); s.onRest != nil {
+		s.onRest(after)
+	}
 }
 
 func (s *server) membership(ctx context.Context, st *store.Store, api *apiserver.Server, d *duties) (*membership.Service, error) {

@@ -18,6 +18,7 @@ import (
 
 	"wake/agent"
 	"wake/reactors/loop"
+	"wake/schemas/event"
 	"wake/schemas/feature"
 	"wake/schemas/member"
 	"wake/schemas/nodelink"
@@ -48,6 +49,8 @@ type Options struct {
 	StandIns []loop.Reactor
 	// OnGrowth has no flag. It lets a test stop a server at each step.
 	OnGrowth func(GrowthStep)
+	// OnRest has no flag. It tells a test of each event after which the reactors have nothing to do, and must not block.
+	OnRest func(event.Seq)
 }
 
 // DefaultOptions are those that do not depend on the machine's network.
@@ -73,6 +76,7 @@ type config struct {
 	sanNames            []string
 	sanAddresses        []netip.Addr
 	onGrowth            func(GrowthStep)
+	onRest              func(event.Seq)
 	natsPort            uint16 // 0 if it is off
 	nodeGrace           time.Duration
 	noAgent             bool
@@ -93,7 +97,7 @@ func (o Options) resolve() (config, error) {
 			problems = append(problems, fmt.Errorf("--%s: %w", flag, err))
 		}
 	}
-	c := config{noAgent: o.NoAgent, standIns: o.StandIns, onGrowth: o.OnGrowth, node: agent.Config{Version: Version, ContainerdAddress: o.ContainerdAddress, Mirrors: map[string][]string{}}}
+	c := config{noAgent: o.NoAgent, standIns: o.StandIns, onGrowth: o.OnGrowth, onRest: o.OnRest, node: agent.Config{Version: Version, ContainerdAddress: o.ContainerdAddress, Mirrors: map[string][]string{}}}
 	var err error
 
 	c.dataDir, err = filepath.Abs(cmp.Or(o.DataDir, DefaultDataDir()))

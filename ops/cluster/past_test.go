@@ -76,12 +76,16 @@ func TestThePastIsServedAsItWas(t *testing.T) {
 	}
 
 	for from, want := range map[string]string{"": "ADDED a green, ADDED b red, ADDED kube-root-ca.crt , ", first: "ADDED b red, MODIFIED a green, "} {
-		w, seen := get(at(t, s, "", then).CoreV1().ConfigMaps("default").Watch(ctx, metav1.ListOptions{ResourceVersion: from, TimeoutSeconds: new(int64(1))})), ""
-		for e := range w.ResultChan() {
-			if cm, ok := e.Object.(*corev1.ConfigMap); ok && e.Type != watch.Bookmark {
-				seen += fmt.Sprintf("%s %s %s, ", e.Type, cm.Name, cm.Data["colour"])
+		past, seen := at(t, s, "", then).CoreV1().ConfigMaps("default"), ""
+		s.Until("a watch that its timeout did not cut short", func() bool {
+			seen = ""
+			for e := range get(past.Watch(ctx, metav1.ListOptions{ResourceVersion: from, TimeoutSeconds: new(int64(1))})).ResultChan() {
+				if cm, ok := e.Object.(*corev1.ConfigMap); ok && e.Type != watch.Bookmark {
+					seen += fmt.Sprintf("%s %s %s, ", e.Type, cm.Name, cm.Data["colour"])
+				}
 			}
-		}
+			return seen == want || !strings.HasPrefix(want, seen)
+		})
 		if seen != want {
 			t.Errorf("a watch from %q sees %s", from, seen)
 		}

@@ -50,7 +50,7 @@ func TestAPlanTellsWhatWouldHappenAndAppendsNothing(t *testing.T) {
 	get(s.CoreV1().Secrets("default").Create(t.Context(), &corev1.Secret{ObjectMeta: named("key"), StringData: map[string]string{"k": "hunter1"}}, metav1.CreateOptions{}))
 	bindRole(t, s, "view", "vera")
 	s.RolledOut("default", "web")
-	head := s.Head()
+	head := s.Settle()
 
 	const plain, secret = "containers: [{name: main, image: 'web:1'}]", "apiVersion: v1\nkind: Secret\nmetadata: {name: key}\nstringData: {k: hunter2}\n"
 	for name, c := range map[string]struct {

@@ -119,16 +119,23 @@ func TestEveryMomentIsServedAsItWasLiveAndEveryRootIsRight(t *testing.T) {
 			for _, collection := range collections {
 				witnesses = append(witnesses, witness(t, s, collection))
 			}
-			var people sync.WaitGroup
-			for who := range 2 {
-				people.Go(func() { meddle(t, s, rand.New(rand.NewPCG(seed, uint64(who))), who, 15) })
-			}
 			snapshots := map[event.Seq]state{}
-			for range 20 {
-				pods, seq := listed(t, s, collections[0])
-				snapshots[seq] = pods
+			// Reactors that lag behind the requests skip steps, and so may need further rounds to have done enough.
+			for round := 0; !eventful(wholeLog(t, s)); round++ {
+				if round == 10 {
+					t.Fatal("too few pods were made and stopped")
+				}
+				var people sync.WaitGroup
+				for _, who := range []int{2 * round, 2*round + 1} {
+					people.Go(func() { meddle(t, s, rand.New(rand.NewPCG(seed, uint64(who))), who, 15) })
+				}
+				for range 20 {
+					pods, seq := listed(t, s, collections[0])
+					snapshots[seq] = pods
+				}
+				people.Wait()
+				s.Settle()
 			}
-			people.Wait()
 			for _, d := range get(s.AppsV1().Deployments("default").List(t.Context(), metav1.ListOptions{})).Items {
 				s.RolledOut("default", d.Name)
 			}
@@ -145,6 +152,15 @@ func TestEveryMomentIsServedAsItWasLiveAndEveryRootIsRight(t *testing.T) {
 			checkRoots(t, log)
 		})
 	}
+}
+
+// eventful reports whether several pods have been made, and some stopped.
+func eventful(log []*event.Event) bool {
+	count := map[string]int{}
+	for _, ev := range log {
+		count[strings.TrimPrefix(ev.Type, event.TypePrefix)]++
+	}
+	return count["PodCreated"] >= 8 && count["PodDeletionRequested"] > 0
 }
 
 func checkMoments(t *testing.T, s *clustertest.Server, log []*event.Event, collection string, witnessed func(event.Seq) map[event.Seq]state) {
@@ -216,8 +232,5 @@ func checkRoots(t *testing.T, log []*event.Event) {
 				fail("its deletion was asked for by %d", doomed[ev.UID])
 			}
 		}
-	}
-	if len(born) < 8 || len(doomed) == 0 {
-		t.Errorf("only %d pods were made and %d stopped", len(born), len(doomed))
 	}
 }

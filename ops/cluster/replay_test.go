@@ -69,7 +69,8 @@ func (s *stage) undeploy(user string) {
 	})
 }
 
-// play removes pods that are deleted and makes the rest ready, but for those of the image "bad", until something holds.
+// play removes pods that are deleted and makes the rest ready, but for those of the image "bad", until something holds
+// and the reactors are at rest.
 func (s *stage) play(what string, holds func() bool) {
 	s.t.Helper()
 	ctx, pods := s.t.Context(), s.CoreV1().Pods("default")
@@ -88,8 +89,9 @@ func (s *stage) play(what string, holds func() bool) {
 				s.t.Fatal(err)
 			}
 		}
+		settled := s.AtRest()
 		// A rollout is complete before its last old pod is gone.
-		return holds() && !slices.ContainsFunc(get(pods.List(ctx, metav1.ListOptions{})).Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+		return holds() && settled && !slices.ContainsFunc(get(pods.List(ctx, metav1.ListOptions{})).Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 	})
 }
 

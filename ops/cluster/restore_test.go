@@ -45,7 +45,7 @@ func TestARestoreBringsBackAWorkloadWithItsConfiguration(t *testing.T) {
 	get(deployments.Patch(ctx, "web", types.StrategicMergePatchType, []byte(`{"spec":{"template":{"spec":{"volumes":null}}}}`), metav1.PatchOptions{}))
 	s.RolledOut("default", "web")
 	bindRole(t, s, "view", "vera")
-	ada, head, q := s.Client("ada", "", "system:masters"), s.Head(), client.RestoreQuery{Target: "deploy/web", To: good, DryRun: true}
+	ada, head, q := s.Client("ada", "", "system:masters"), s.Settle(), client.RestoreQuery{Target: "deploy/web", To: good, DryRun: true}
 
 	checkRestoration(t, get(ada.Restore(ctx, q)), false, "configmaps/default/settings it has been changed", `volume "scratch"`)
 	q.WithConfig = true
@@ -103,7 +103,7 @@ func TestARestoreBringsBackADeletedNamespace(t *testing.T) {
 	}
 	kept, lost := service("shop", "kept", ""), service("shop", "lost", "")
 	s.RolledOut("shop", "web")
-	then := s.Head()
+	then := s.Settle()
 	get(0, core.Namespaces().Delete(ctx, "shop", metav1.DeleteOptions{}))
 	s.Until("the namespace gone", func() bool {
 		_, err := core.Namespaces().Get(ctx, "shop", metav1.GetOptions{})

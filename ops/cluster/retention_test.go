@@ -25,7 +25,7 @@ import (
 
 // trimAll trims every event so far, and then starts the server with no retention. It gives the last event trimmed.
 func trimAll(t *testing.T, s *clustertest.Server) event.Seq {
-	head := get(event.ParseWhen(s.Head(), time.Now())).Seq
+	head := get(event.ParseWhen(s.Settle(), time.Now())).Seq
 	s.Stop()
 	s.Options.Retention = "1s"
 	s.Start()
@@ -240,7 +240,7 @@ func TestASubscriptionThatATrimOvertakesSaysWhatItMissed(t *testing.T) {
 	p.configMaps("lost")
 	p.untilDelivered("current", 1)
 	position := p.untilFailing("behind", report.SubscriptionRetrying, "503").Position
-	horizon := trimAll(t, p.Server)
+	lost, horizon := get(event.ParseSeq(p.Head())), trimAll(t, p.Server)
 
 	behind.misbehave(nil)
 	p.configMaps("later")
@@ -249,9 +249,10 @@ func TestASubscriptionThatATrimOvertakesSaysWhatItMissed(t *testing.T) {
 	behind.holds("later")
 	current.holds("lost later")
 	for _, s := range get(p.Client("", "").Subscriptions(t.Context())) {
-		want := map[string]*report.Missed{"behind": {After: position, Through: horizon}}[s.Name]
-		if fmt.Sprint(s.Missed) != fmt.Sprint(want) {
-			t.Errorf("%s missed %v, want %v", s.Name, s.Missed, want)
+		// A later trim may take only events that the subscription has passed over meanwhile.
+		m := s.Missed
+		if s.Name == "current" && m != nil || s.Name == "behind" && (m == nil || m.After != position || m.Through < lost || m.Through > horizon) {
+			t.Errorf("%s missed %v, when event %d was lost after %d, and the log trimmed up to %d", s.Name, m, lost, position, horizon)
 		}
 	}
 }

@@ -56,15 +56,16 @@ func (s sets) current() runtime.Object {
 	return get(s.AppsV1().RESTClient().Get().Namespace("default").Resource(s.kind.Plural).Name("db").Do(s.t.Context()).Get())
 }
 
-// await waits until the list of rollouts ends with want, as "revision author image outcome".
+// await waits until the reactors are at rest and the list of rollouts ends with want, as "revision author image outcome".
 func (s sets) await(want string) {
 	s.t.Helper()
 	s.Until(want, func() bool {
+		settled := s.AtRest()
 		var lines []string
 		for _, r := range get(s.Client("", "").Rollouts(s.t.Context(), s.target())) {
 			lines = append(lines, fmt.Sprint(r.Revision, " ", r.Request.Actor, " ", r.Images[0], " ", r.Outcome))
 		}
-		return strings.HasSuffix(strings.Join(lines, ", "), want)
+		return settled && strings.HasSuffix(strings.Join(lines, ", "), want)
 	})
 }
 
@@ -150,7 +151,7 @@ func TestAStatefulSetAndItsVolumeArePlannedAndRestored(t *testing.T) {
 	get(0, claims.Delete(ctx, "data-db-0", metav1.DeleteOptions{}))
 	get(0, s.AppsV1().StatefulSets("default").Delete(ctx, "db", metav1.DeleteOptions{}))
 	s.Until("a released volume", func() bool {
-		return get(s.CoreV1().PersistentVolumes().Get(ctx, "disk", metav1.GetOptions{})).Status.Phase == corev1.VolumeReleased
+		return s.AtRest() && get(s.CoreV1().PersistentVolumes().Get(ctx, "disk", metav1.GetOptions{})).Status.Phase == corev1.VolumeReleased
 	})
 	checkRestoration(t, get(s.Client("", "").Restore(ctx, client.RestoreQuery{Target: "ns/default", To: good})), true, "restore pv/disk", "create db")
 	s.await("v1 progressing")
@@ -162,7 +163,7 @@ func TestAPlanOrRestoreLosesNoClaimWithoutAWord(t *testing.T) {
 	s, ctx := sets{clustertest.UpWithNode(t), t, apps.StatefulSets.Kind}, t.Context()
 	awaitClaims := func(n int) {
 		s.Until(fmt.Sprint(n, " claims"), func() bool {
-			return len(get(s.CoreV1().PersistentVolumeClaims("default").List(ctx, metav1.ListOptions{})).Items) == n
+			return s.AtRest() && len(get(s.CoreV1().PersistentVolumeClaims("default").List(ctx, metav1.ListOptions{})).Items) == n
 		})
 	}
 	const spec = claimsOfDB + ", podManagementPolicy: Parallel, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete, whenDeleted: Delete}"

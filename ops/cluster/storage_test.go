@@ -46,7 +46,7 @@ func TestARestoredClaimWhoseVolumeWasDeletedStartsAfresh(t *testing.T) {
 	get(0, claims.Delete(ctx, "data-db-0", metav1.DeleteOptions{}))
 	get(0, s.AppsV1().StatefulSets("default").Delete(ctx, "db", metav1.DeleteOptions{}))
 	s.Until("a volume that waits to be erased", func() bool {
-		return core.Condemned(get(s.CoreV1().PersistentVolumes().Get(ctx, volume, metav1.GetOptions{})))
+		return s.AtRest() && core.Condemned(get(s.CoreV1().PersistentVolumes().Get(ctx, volume, metav1.GetOptions{})))
 	})
 	checkRestoration(t, get(s.Client("", "").Restore(ctx, client.RestoreQuery{Target: "ns/default", To: good})), true, "gets a new and empty one")
 	s.await("v1 completed")

@@ -174,7 +174,9 @@ func TestNATSCredentialsReachOnlyTheirOwnConsumer(t *testing.T) {
 	mine, theirs := get(p.subscribe("", "mine", "", "ConfigMapCreated")), get(p.subscribe("", "theirs", "", "ServiceAccountCreated"))
 	get(p.CoreV1().ServiceAccounts("default").Create(ctx, &corev1.ServiceAccount{ObjectMeta: named("private")}, metav1.CreateOptions{}))
 	p.configMaps("a")
-	p.Until("both queues filled", func() bool { return p.pull(mine).CachedInfo().NumPending+p.pull(theirs).CachedInfo().NumPending == 2 })
+	for _, consumer := range []jetstream.Consumer{p.pull(mine), p.pull(theirs)} {
+		p.Until("a filled queue", func() bool { return get(consumer.Info(ctx)).NumPending == 1 })
+	}
 
 	const logSubject, info = "wake.v1._.configmaps.default._", "$JS.API.CONSUMER.INFO.EVENTS.mine"
 	conn := get(p.dial(mine))

@@ -28,6 +28,7 @@ func TestWhyFollowsARequestNowAndInThePast(t *testing.T) {
 	get(s.NetworkingV1().Ingresses("default").Create(ctx, &networkingv1.Ingress{ObjectMeta: named("shop"), Spec: networkingv1.IngressSpec{
 		DefaultBackend: &networkingv1.IngressBackend{Service: &networkingv1.IngressServiceBackend{Name: "web", Port: networkingv1.ServiceBackendPort{Number: 80}}},
 	}}, metav1.CreateOptions{}))
+	s.Settle()
 	closed := get(s.NetworkingV1().NetworkPolicies("default").Create(ctx, &networkingv1.NetworkPolicy{ObjectMeta: named("closed")}, metav1.CreateOptions{}))
 	if err := errors.Join(s.NetworkingV1().NetworkPolicies("default").Delete(ctx, "closed", metav1.DeleteOptions{}),
 		s.CoreV1().Services("default").Delete(ctx, "web", metav1.DeleteOptions{})); err != nil {

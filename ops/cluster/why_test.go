@@ -27,9 +27,10 @@ func (s *server) why(user, target string) *report.Why {
 	return get(s.Client(user, "").Why(s.t.Context(), target, why.DefaultRestarts))
 }
 
-// wantWhy checks that `wake why` says some things to a user, and gives all that it says.
+// wantWhy checks that `wake why` says some things to a user once the cluster has settled, and gives all that it says.
 func (s *server) wantWhy(user, target string, phrases ...string) string {
 	s.t.Helper()
+	s.Settle()
 	var text strings.Builder
 	render.Why(terminal.NewPage(&text), s.why(user, target), time.Now())
 	for _, phrase := range phrases {
@@ -58,6 +59,7 @@ func (s *server) wantFate(target string, turn report.Turn, actor string) {
 func (s *server) newPods(total int, known ...string) (fresh []string) {
 	s.t.Helper()
 	s.Until(fmt.Sprint(total, " pods"), func() bool {
+		settled := s.AtRest()
 		pods := get(s.CoreV1().Pods("default").List(s.t.Context(), metav1.ListOptions{})).Items
 		fresh = nil
 		for _, pod := range pods {
@@ -65,7 +67,7 @@ func (s *server) newPods(total int, known ...string) (fresh []string) {
 				fresh = append(fresh, name)
 			}
 		}
-		return len(pods) == total && (total == 0 || len(fresh) > 0)
+		return settled && len(pods) == total && (total == 0 || len(fresh) > 0)
 	})
 	return fresh
 }
@@ -90,7 +92,6 @@ func TestWhyFindsWhoIsBehindEachPod(t *testing.T) {
 	get(s.As("alice").AppsV1().Deployments("default").Create(ctx, recreating(nil), metav1.CreateOptions{}))
 	first := s.newPods(1)[0]
 	s.wantFate(first, report.TurnMade, "alice")
-	s.Until("the scheduler's refusal", func() bool { return s.why("", "deploy/web").Findings[0].Severity == report.SeverityStuck })
 	s.wantWhy("", "deploy/web", "deployment/web is stuck (Pending): no nodes available", "add a node")
 
 	get(0, s.As("carol").CoreV1().Pods("default").Delete(ctx, strings.TrimPrefix(first, "pod/"), metav1.DeleteOptions{}))

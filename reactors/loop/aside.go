@@ -141,7 +141,9 @@ func (a aside) begin(ctx context.Context, subject event.Subject, s Submission) *
 		return errWithdrawn
 	})
 	a.errands.add(a.in.Key, subject, e)
+	a.backlog.add()
 	a.running.Go(func() {
+		defer a.backlog.done()
 		defer withdraw()
 		var outcome Outcome
 		err := contain(func() (err error) {

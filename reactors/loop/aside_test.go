@@ -12,6 +12,7 @@ import (
 	"wake/reactors/commit"
 	"wake/reactors/loop"
 	"wake/schemas/core"
+	"wake/schemas/event"
 )
 
 // silentWebhook is admission that is asked about every change, and never answers.
@@ -50,7 +51,7 @@ func TestADecisionToDoNothingWithdrawsWhatWaitsForAWebhook(t *testing.T) {
 	c.create("subject")
 	var running sync.WaitGroup
 	running.Go(func() {
-		loop.Run(t.Context(), c.Projection(), commit.Committer{Store: c.Store, Registry: webhook}, func() {}, reactor)
+		loop.Run(t.Context(), c.Projection(), commit.Committer{Store: c.Store, Registry: webhook}, func(event.Seq) {}, reactor)
 	})
 	t.Cleanup(running.Wait)
 	await("the call", webhook.asked)

@@ -7,11 +7,11 @@ import (
 	"wake/schemas/event"
 )
 
-// backlog tells when the reactors are at rest: each has heard of every event, and no key waits or is being decided.
-// A key that waits for a later time does not count.
+// backlog tells when the reactors are at rest: each has heard of every event, no key waits or is being decided,
+// and no errand is under way. A key that waits for a later time does not count.
 type backlog struct {
 	source Source
-	atRest func()
+	atRest func(event.Seq)
 
 	keys  atomic.Int64
 	heard atomic.Uint64
@@ -33,6 +33,6 @@ func (b *backlog) observe(v *view.View, _ []view.Change) {
 // check reads in the order in which work flows, so that none can slip past it.
 func (b *backlog) check() {
 	if heard := event.Seq(b.heard.Load()); b.keys.Load() == 0 && b.source.View().Seq() == heard {
-		b.atRest()
+		b.atRest(heard)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"wake/reactors/commit"
 	"wake/reactors/loop"
 	"wake/schemas/core"
+	"wake/schemas/event"
 )
 
 func TestTheReactorsRestOnlyOnceEachHasAnsweredTheOthers(t *testing.T) {
@@ -36,7 +37,8 @@ func TestTheReactorsRestOnlyOnceEachHasAnsweredTheOthers(t *testing.T) {
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
 	running.Go(func() {
-		atRest := sync.OnceFunc(func() { first <- c.View() })
+		var once sync.Once
+		atRest := func(event.Seq) { once.Do(func() { first <- c.View() }) }
 		loop.Run(t.Context(), c.Projection(), commit.Committer{Store: c.Store, Registry: c}, atRest, echo, perAccount(wantMaps("x-")))
 	})
 	if made := slices.Collect((<-first).In(core.ConfigMaps.Kind, "")); len(made) != 40 {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"wake/projections/view"
+	"wake/schemas/event"
 )
 
 const (
@@ -30,8 +31,8 @@ type Source interface {
 	Observe(func(*view.View, []view.Change))
 }
 
-// Run runs reactors until ctx ends. It calls atRest, which must not block, whenever none has anything left to do.
-func Run(ctx context.Context, source Source, committer Committer, atRest func(), reactors ...Reactor) {
+// Run runs reactors until ctx ends. It calls atRest, which must not block, with each event after which none has anything left to do.
+func Run(ctx context.Context, source Source, committer Committer, atRest func(event.Seq), reactors ...Reactor) {
 	var running sync.WaitGroup
 	left := &backlog{source: source, atRest: atRest}
 	for _, reactor := range reactors {

@@ -51,7 +51,7 @@ func newCluster(t *testing.T) *cluster { return &cluster{Store: storetest.New(t)
 func (c *cluster) run(reactors ...loop.Reactor) {
 	var running sync.WaitGroup
 	running.Go(func() {
-		loop.Run(c.t.Context(), c.Projection(), commit.Committer{Store: c.Store, Registry: c}, func() {}, reactors...)
+		loop.Run(c.t.Context(), c.Projection(), commit.Committer{Store: c.Store, Registry: c}, func(event.Seq) {}, reactors...)
 	})
 	c.t.Cleanup(running.Wait)
 }

@@ -28,7 +28,8 @@ type Server struct {
 	// Stop ends it before the test does. Start brings it back.
 	Stop func()
 
-	t testing.TB
+	t    testing.TB
+	rest lastRest
 }
 
 // Must panics if err is not nil.
@@ -68,6 +69,7 @@ func Up(t testing.TB, adjust ...func(*cluster.Options)) *Server {
 		f(&o)
 	}
 	s := &Server{t: t, Options: o}
+	s.Options.OnRest = s.rest.note
 	s.Start()
 	return s
 }

@@ -24,6 +24,7 @@ func UpWithNode(t testing.TB, adjust ...func(*cluster.Options)) *Server {
 	if err != nil && !apierrors.IsAlreadyExists(err) {
 		t.Fatal(err)
 	}
+	s.Settle()
 	return s
 }
 

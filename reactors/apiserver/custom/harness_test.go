@@ -40,7 +40,7 @@ func up(t *testing.T) cluster {
 }
 
 func (c cluster) awaitServed() {
-	c.Until("Backups being served", func() bool { return c.get(backups).err == nil })
+	c.Until("Backups being served", func() bool { return c.AtRest() && c.get(backups).err == nil })
 }
 
 func (c cluster) awaitGone(path string) {
