@@ -15,8 +15,9 @@ import (
 	"wake/schemas/event"
 )
 
-// MaxDrain is the longest that a deleted pod waits for its traffic to be routed elsewhere.
-const MaxDrain = 2 * time.Second
+// A deleted pod waits for its traffic to be routed elsewhere for a third of its grace period, within these bounds.
+// The longest outlasts a busy disk or an election, and the time in which a silent node is found lost.
+const minDrain, MaxDrain = 2 * time.Second, 10 * time.Second
 
 // drained reports whether a pod may be told to stop without dropping a request. It may once its EndpointSlices
 // have let go of it, and every node has applied that.
@@ -33,7 +34,8 @@ func (p *planner) drained() bool {
 			return e.TargetRef != nil && e.TargetRef.UID == pod.UID && !ptr.Deref(e.Conditions.Terminating, false)
 		})
 	}
-	if !serving && !selected(p.View, pod) || p.reached(p.Ending.Since.Add(MaxDrain)) {
+	limit := min(max(p.Ending.Grace/3, minDrain), MaxDrain)
+	if !serving && !selected(p.View, pod) || p.reached(p.Ending.Since.Add(limit)) {
 		return true
 	}
 	if !serving && !p.Drain.Busy {
