@@ -2,6 +2,7 @@ package example
 
 import (
 	"bufio"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"wake/ops/isolate"
 )
@@ -40,8 +42,14 @@ func TestTheProgramServesUntilItIsStopped(t *testing.T) {
 	output, err := server.StdoutPipe()
 	must(t, err)
 	must(t, server.Start())
-	_, err = bufio.NewReader(output).ReadString('\n')
+	lines := bufio.NewReader(output)
+	_, err = lines.ReadString('\n')
 	must(t, err)
+
+	// It has been accepted by the time that the later connections are answered.
+	slow, err := isolate.Host.Dial("tcp", "127.0.0.1:8080", time.Minute)
+	must(t, err)
+	defer slow.Close()
 
 	const at = "://127.0.0.1:8080"
 	for _, step := range []struct{ command, want string }{
@@ -57,5 +65,12 @@ func TestTheProgramServesUntilItIsStopped(t *testing.T) {
 		}
 	}
 	must(t, server.Process.Signal(syscall.SIGTERM))
+	_, err = lines.ReadString('\n')
+	must(t, err)
+	_, err = io.WriteString(slow, "GET / HTTP/1.0\r\n\r\n")
+	must(t, err)
+	if answer, err := io.ReadAll(slow); !strings.Contains(string(answer), "Hello from") {
+		t.Errorf("a client that had connected before the stop got %q (%v)", answer, err)
+	}
 	must(t, server.Wait())
 }

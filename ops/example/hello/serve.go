@@ -52,19 +52,35 @@ func listenAndServe(ctx context.Context, address string) error {
 	}
 	fmt.Println("listening on", address)
 
-	server := &http.Server{Handler: routes(greeting), ReadHeaderTimeout: time.Minute}
 	failed := make(chan error, 2)
-	go func() { failed <- server.Serve(listener) }()
 	go func() { failed <- answerPackets(packets, greeting) }()
-	select {
-	case err := <-failed:
+	go func() { failed <- answerRequests(ctx, listener, routes(greeting)) }()
+	return <-failed
+}
+
+// answerRequests stops listening when ctx ends, and finishes with the connections that it has. Server.Shutdown would
+// hang up on a client that has connected, and whose request is still on its way.
+func answerRequests(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	var open atomic.Int64
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, ConnState: func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			open.Add(1)
+		} else if state == http.StateClosed {
+			open.Add(-1)
+		}
+	}}
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	if err := server.Serve(listener); ctx.Err() == nil {
 		return err
-	case <-ctx.Done():
 	}
 	fmt.Println("stopping")
-	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
-	defer cancel()
-	return server.Shutdown(drain)
+	for deadline := time.Now().Add(drainTimeout); open.Load() > 0; time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			return fmt.Errorf("%d connections are still open", open.Load())
+		}
+		server.SetKeepAlivesEnabled(false) // each call closes those that are idle
+	}
+	return nil
 }
 
 // routes greets at every path but three: /peer tells the client's address, /health answers with a status,
