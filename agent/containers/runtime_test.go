@@ -237,6 +237,7 @@ func TestAConfidentialEnvironmentNeverReachesTheDisk(t *testing.T) {
 	if _, err := f.start(request).Wait(t.Context(), &stdout, io.Discard); err != nil || stdout.String() != secret+"\n" {
 		t.Errorf("the container printed %q, %v", &stdout, err)
 	}
+	must(t, f.Close()) // so that containerd collects no garbage under the walk
 	must(t, filepath.WalkDir(f.config.Dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return err
@@ -247,6 +248,9 @@ func TestAConfidentialEnvironmentNeverReachesTheDisk(t *testing.T) {
 		}
 		return err
 	}))
+	var err error
+	f.Runtime, err = Open(t.Context(), f.config)
+	must(t, err)
 }
 
 // daemonPID asks the kernel who listens on a socket.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/miekg/dns"
 
@@ -76,7 +77,7 @@ func startResolver(t *testing.T) {
 func ask(t *testing.T, protocol, text string) *dns.Msg {
 	t.Helper()
 	q := question(text)
-	reply, _, err := (&dns.Client{Net: protocol}).Exchange(new(dns.Msg).SetQuestion(q.Name, q.Qtype), self.String())
+	reply, _, err := (&dns.Client{Net: protocol, Timeout: time.Minute}).Exchange(new(dns.Msg).SetQuestion(q.Name, q.Qtype), self.String())
 	if err != nil {
 		t.Fatalf("%s over %s: %v", text, protocol, err)
 	}

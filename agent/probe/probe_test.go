@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-func portOf(l net.Listener) int32 { return int32(l.Addr().(*net.TCPAddr).Port) }
+func portOf(address net.Addr) int32 { return int32(address.(*net.TCPAddr).Port) }
 
 func site() http.Handler {
 	mux := http.NewServeMux()
@@ -51,16 +51,21 @@ func site() http.Handler {
 
 // container serves on named ports, and runs "COMMAND OUTPUT" as: ok, fail or hang.
 func container(t *testing.T) Target {
-	plain, secure, closed := httptest.NewServer(site()), httptest.NewTLSServer(site()), httptest.NewServer(nil)
+	plain, secure := httptest.NewServer(site()), httptest.NewTLSServer(site())
 	t.Cleanup(plain.Close)
 	t.Cleanup(secure.Close)
-	closed.Close()
+	// Nothing listens at the near end of a connection, and while that lasts no other program is given its port.
+	held, err := new(net.Dialer).DialContext(t.Context(), "tcp", plain.Listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = held.Close() })
 	return Target{
 		IP: "127.0.0.1",
 		Ports: []corev1.ContainerPort{
-			{Name: "web", ContainerPort: portOf(plain.Listener)},
-			{Name: "tls", ContainerPort: portOf(secure.Listener)},
-			{Name: "closed", ContainerPort: portOf(closed.Listener)},
+			{Name: "web", ContainerPort: portOf(plain.Listener.Addr())},
+			{Name: "tls", ContainerPort: portOf(secure.Listener.Addr())},
+			{Name: "closed", ContainerPort: portOf(held.LocalAddr())},
 		},
 		Exec: func(ctx context.Context, command []string) ([]byte, int, error) {
 			if command[0] == "hang" {
@@ -147,7 +152,7 @@ func TestGRPCProbes(t *testing.T) {
 		}
 		go func() { _ = server.Serve(listener) }()
 		t.Cleanup(server.Stop)
-		return fmt.Sprintf("grpc: {port: %d", portOf(listener))
+		return fmt.Sprintf("grpc: {port: %d", portOf(listener.Addr()))
 	}
 	server, statuses := grpc.NewServer(), health.NewServer()
 	statuses.SetServingStatus("db", grpc_health_v1.HealthCheckResponse_NOT_SERVING)

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bufio"
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -173,13 +174,14 @@ func TestABackEndThatAnswersEarlyStillGetsTheWholeBody(t *testing.T) {
 
 func TestSlowClientsAreCutOff(t *testing.T) {
 	n := start(t, func(p *proxy) { p.patience = 600 * time.Millisecond })
-	cutOff := make(chan struct{}, 1)
+	endless, cutOff := context.WithCancel(t.Context())
+	defer cutOff()
 	n.service("web", n.serve(func(w http.ResponseWriter, r *http.Request) {
 		if _, _ = io.Copy(io.Discard, r.Body); r.URL.Path == "/endless" {
 			for chunk := make([]byte, 1<<16); r.Context().Err() == nil; {
 				_, _ = w.Write(chunk)
 			}
-			cutOff <- struct{}{}
+			cutOff()
 		}
 	}))
 	n.ingress("a.test", "web")
@@ -187,13 +189,17 @@ func TestSlowClientsAreCutOff(t *testing.T) {
 	_, inHeader := n.open("GET / HTTP/1.1\nHost: a.test\n")
 	_, inBody := n.open("POST / HTTP/1.1\nHost: a.test\nContent-Length: 10\n\nsome")
 	_, inUnwantedBody := n.open("POST / HTTP/1.1\nHost: b.test\nContent-Length: 10\n\nsome")
-	n.open("GET /endless HTTP/1.1\nHost: a.test\n\n")
+	isolate.Await(t, func() error { // on a busy machine, even this header may be too slow
+		_, answers := n.open("GET /endless HTTP/1.1\nHost: a.test\n\n")
+		_, err := answers.ReadByte()
+		return err
+	})
 	for _, answers := range []*bufio.Reader{inHeader, inBody, inUnwantedBody} {
 		if _, err := io.ReadAll(answers); err != nil && strings.Contains(err.Error(), "timeout") {
 			t.Error("the proxy is still waiting")
 		}
 	}
-	<-cutOff
+	<-endless.Done()
 
 	n.put("Ingress", "tls", "spec: {tls: [{}], rules: [{host: c.test}]}")
 	isolate.Await(t, func() error {
