@@ -17,7 +17,7 @@ func TestUsageIsShownAndScalesADeployment(t *testing.T) {
   containers: [{name: work, image: IMAGE, args: [fill, /held/zeros, "30", --, sleep], volumeMounts: [{name: held, mountPath: /held}]}]}}}}`)
 	for line, shows := range map[string]string{
 		"top pods --containers -l app=hungry": `hungry-\S+ +work +\d+m +[345]\dMi`,
-		"get podmetrics":                      `hungry-\S+ +\d\w* +\d+Ki +\S+s`,
+		"get podmetrics":                      `hungry-\S+ +\d\w* +\d+[KM]i +\S+s`,
 		"top nodes":                           `\n\S+ +[1-9]\d*m +\d+% +[1-9]\d*Mi`,
 	} {
 		isolate.Await(t, func() error {

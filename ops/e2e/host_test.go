@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -31,6 +33,8 @@ func hostState(t *testing.T) sets.Set[string] {
 		must(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.IsDir() {
 				state.Insert(path)
+			} else if errors.Is(err, fs.ErrNotExist) { // it was removed during the walk
+				return nil
 			}
 			return err
 		}))
@@ -38,9 +42,11 @@ func hostState(t *testing.T) sets.Set[string] {
 	return state
 }
 
+// differences leaves out the processes that have ended, since an earlier test's may have been on their way out.
 func differences(before, after sets.Set[string]) error {
-	if before.Equal(after) {
-		return nil
+	lost := slices.DeleteFunc(sets.List(before.Difference(after)), func(line string) bool { return strings.HasPrefix(line, "/proc/") })
+	if gained := sets.List(after.Difference(before)); len(lost)+len(gained) > 0 {
+		return fmt.Errorf("the host lost %q and gained %q", lost, gained)
 	}
-	return fmt.Errorf("the host lost %q and gained %q", sets.List(before.Difference(after)), sets.List(after.Difference(before)))
+	return nil
 }

@@ -40,6 +40,6 @@ func TestDebuggingAPodAcrossARestart(t *testing.T) {
 		t.Error(err)
 	}
 	c.await("typed", "logs web -c beside")
-	c.want("0 0 0", "get pod web -o jsonpath={..restartCount}")
+	c.await("0 0 0", "get pod web -o jsonpath={..restartCount}")
 	c.Kubectl("delete pod web --grace-period=1")
 }

@@ -21,6 +21,7 @@ func TestLookingIntoAPod(t *testing.T) {
 	c.Apply(`
 {apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {volumes: [{name: settings, configMap: {name: settings}}],
   containers: [{name: web, image: IMAGE, volumeMounts: [{name: settings, mountPath: /settings}]}]}}`)
+	c.await("Running", "get pod web -o jsonpath={.status.phase}") // which port-forward insists on
 	c.await("listening on :8080", "logs web")
 
 	if echoed, err := c.Try("from stdin", "kubectl", "exec", "-i", "web", "--", "/hello", "cat"); echoed != "from stdin" {

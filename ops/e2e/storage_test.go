@@ -123,7 +123,7 @@ func TestACSIVolumeFromItsClaimToItsDetachment(t *testing.T) {
 	c.await("Succeeded", "get pod inline -o jsonpath={.status.phase}")
 	c.want("hi", "logs inline")
 	c.Kubectl("delete pod inline")
-	c.want("registered true\nstage vol-1 map[lun:3] map[k:stage] [noatime]\npublish vol-1 db map[] false\n"+
+	c.await("registered true\nstage vol-1 map[lun:3] map[k:stage] [noatime]\npublish vol-1 db map[] false\n"+
 		"publish inline inline map[k:inline] true\nunpublish inline", "logs driver")
 
 	// After "wake down" nothing is mounted, and the volume is mounted again once the driver is back.
@@ -141,6 +141,7 @@ func TestACSIVolumeFromItsClaimToItsDetachment(t *testing.T) {
 	// An agent that did not mount the volume unmounts it.
 	c.signal(syscall.SIGKILL)
 	c.start()
+	c.awaitText("false registered true", "kubectl logs driver")
 	c.Kubectl("delete pod db")
 	c.awaitText("unpublish vol-1 unstage vol-1", "kubectl logs driver")
 	noMounts()

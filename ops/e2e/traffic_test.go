@@ -16,9 +16,10 @@ func TestAnApplyLeadsToTrafficAndTheLogTellsHow(t *testing.T) {
 	c.Kubectl("create service clusterip early --tcp=80:8080 --clusterip=10.96.0.80")
 	c.Kubectl("set selector service early app=hello")
 	c.deployHello()
-	if _, err := whoAnswers(isolate.Host, "http://10.96.0.80"); err != nil {
-		t.Errorf("from the node itself: %v", err)
-	}
+	isolate.Await(t, func() error {
+		_, err := whoAnswers(isolate.Host, "http://10.96.0.80")
+		return err
+	})
 
 	apply := c.events("deployment/hello")[0]
 	if apply.Type != "wake.DeploymentCreated" || apply.Root != apply.ID || apply.Cause != "" {
@@ -59,13 +60,14 @@ func TestPodsFindEachOther(t *testing.T) {
 	const client, db = "exec client -- /hello ", "Hello from primary"
 
 	c.await(db, client+"fetch udp://udp:53")
-	c.want(db, client+"fetch http://primary.db:8080")
+	c.await(db, client+"fetch http://primary.db:8080")
 	c.want(db, client+"fetch http://alias.default:8080")
 	c.want(c.Kubectl("get pod db -o jsonpath={.status.podIP}"), client+"lookup db")
 	c.want("10.96.0.1", client+"lookup kubernetes.default.svc.cluster.local")
 	c.want(c.Kubectl("get pod client -o jsonpath={.status.podIP}"), client+"fetch http://hello/peer")
 	c.awaitAll("http://"+isolate.HostIP+":8088", []string{"primary"})
 
+	c.await("true true", "get endpointslices -l kubernetes.io/service-name=sticky -o jsonpath={.items[*].endpoints[*].conditions.ready}")
 	answers := strings.Split(c.Kubectl(client+strings.Repeat("fetch http://sticky:8080 -- ", 20)), "\n")
 	if len(answers) != 20 || len(slices.Compact(slices.Clone(answers))) != 1 {
 		t.Errorf("with session affinity, the answers were %q", answers)

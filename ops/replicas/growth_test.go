@@ -42,6 +42,7 @@ func TestTheLogGrowsToThreeReplicasUnderWrites(t *testing.T) {
 		t.Errorf("the lone log is still there: %v", err)
 	}
 	n1.stop()
+	n3.untilServing()
 	if got := get(n3.core().Secrets("default").Get(t.Context(), "old", metav1.GetOptions{})); string(got.Data["password"]) != "hunter2" {
 		t.Errorf("without the founder, the Secret reads %q", got.Data)
 	}

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,6 +35,10 @@ func TestADamagedReplicaStopsAndIsMended(t *testing.T) {
 		"the log is damaged at event": os.Remove,
 		"the log is damaged":          func(block string) error { return os.Truncate(block, 1<<20) },
 	} {
+		until(t, "a block after the one to harm", func() error {
+			_, err := os.Stat(filepath.Join(blocks, "3.blk"))
+			return err
+		})
 		damaged.stop()
 		if err := errors.Join(harm(filepath.Join(blocks, "2.blk")), os.Remove(filepath.Join(blocks, "index.db"))); err != nil {
 			t.Fatal(err)
@@ -79,10 +84,14 @@ func TestADeadServerIsReplacedAndFiveSurviveLosingTwo(t *testing.T) {
 		return err
 	}
 	wantError(t, remove(leader.name), "stop it")
-	wantError(t, remove(followers[0].name), "no majority")
-	if err := remove("n1"); err != nil {
-		t.Fatal(err)
-	}
+	// JetStream elects its own leader apart from the log's, and until then nobody can count the servers.
+	until(t, "a refusal for want of a majority", func() error {
+		if err := remove(followers[0].name); !strings.Contains(fmt.Sprint(err), "no majority") {
+			return fmt.Errorf("got %w", err)
+		}
+		return nil
+	})
+	until(t, "n1 removed", func() error { return remove("n1") })
 	wantError(t, remove(followers[0].name), "at least two servers")
 	w.untilMore(t)
 

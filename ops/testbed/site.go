@@ -62,15 +62,19 @@ func (s *Site) AwaitReady(h *Host, status string) {
 	s.Await(status, "get node "+h.Name+` -o jsonpath={.status.conditions[?(@.type=="Ready")].status}`)
 }
 
-// AwaitNodes waits until every host is a ready node, and gives each the example's image.
+// AwaitNodes waits until every host is a ready node that takes pods, and gives each the example's image.
 func (s *Site) AwaitNodes() {
 	s.t.Helper()
 	archive, err := ImageArchive()
 	must(s.t, err)
 	for _, h := range s.hosts {
 		s.AwaitReady(h, "True")
-		_, err := s.Try(archive, "image", "import", "-", "--node", h.Name)
-		must(s.t, err)
+		s.Await("", "get node "+h.Name+" -o jsonpath={.spec.taints}")
+		// A Node stays ready while its agent looks for a new leader.
+		isolate.Await(s.t, func() error {
+			_, err := s.Try(archive, "image", "import", "-", "--node", h.Name)
+			return err
+		})
 	}
 }
 

@@ -51,6 +51,12 @@ func FreePort(t testing.TB) uint16 {
 	const first, count = 10000, 20000
 	for range count {
 		port := uint16(first + portsTried.Add(1)%count)
+		// A name in the kernel's abstract namespace keeps other packages' tests off the port, even while nothing listens on it.
+		claim, err := new(net.ListenConfig).Listen(t.Context(), "unix", fmt.Sprint("@wake-test-port-", port))
+		if err != nil {
+			continue
+		}
+		t.Cleanup(func() { claim.Close() })
 		if free, err := new(net.ListenConfig).Listen(t.Context(), "tcp", fmt.Sprint(":", port)); err == nil {
 			free.Close()
 			return port

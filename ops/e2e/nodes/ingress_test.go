@@ -2,6 +2,7 @@ package nodes
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
@@ -33,9 +34,9 @@ func (c *cluster) aRolloutUnderLoadFailsNoRequest() {
 	for _, h := range c.hosts() {
 		stops = append(stops, c.load("http://"+h.IP))
 	}
-	for range 2 {
+	for round := range 2 {
 		old := c.Kubectl("get pods -o name")
-		c.Kubectl("rollout restart deployments")
+		c.Kubectl(fmt.Sprint("set env deployments --all ROUND=", round)) // "rollout restart" refuses to come twice in a second
 		c.Await("", "get --ignore-not-found -o name "+old)
 		c.awaitServing("n1 n2 n3")
 	}

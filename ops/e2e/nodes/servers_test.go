@@ -30,8 +30,8 @@ func TestThreeServersThatRunPods(t *testing.T) {
 
 	t.Log("logs, exec and metrics reach a pod through any server")
 	for _, h := range c.hosts() {
-		c.want("the log through "+h.Name, c.Kubectl(through(h)+" logs deployment/n3"), "listening on :8080")
-		c.want("a command through "+h.Name, c.Kubectl(through(h)+" exec deployment/n2 -- /hello echo here"), "here")
+		c.Await("listening on :8080", through(h)+" logs deployment/n3")
+		c.Await("here", through(h)+" exec deployment/n2 -- /hello echo here")
 		c.wantWithin(c.Kubectl(through(h)+" top nodes"), "n1 ", "n2 ", "n3 ")
 	}
 
@@ -42,8 +42,9 @@ func TestThreeServersThatRunPods(t *testing.T) {
 	}
 	leader, others := c.awaitReplicas(c.n1, 3)
 	damaged := others[0]
-	damaged.Stop(syscall.SIGTERM)
 	blocks := filepath.Join(damaged.DataDir, "replica/jetstream/LOG/streams/WAKE/msgs")
+	c.awaitOn(damaged, "ls "+blocks, "3.blk", true) // the others are a quorum without it
+	damaged.Stop(syscall.SIGTERM)
 	c.must(errors.Join(os.Remove(filepath.Join(blocks, "2.blk")), os.Remove(filepath.Join(blocks, "index.db"))))
 	damaged.Start()
 	select {
