@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"log/slog"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,7 +77,7 @@ func runTrial(t testing.TB, nodes int, patience time.Duration) {
 	running.Go(func() { watcher.RunWithContext(ctx) })
 	workloads, dir := max(1, nodes*podsPerNode / *replicas), t.TempDir()
 
-	_, _ = fmt.Fprintf(t.Output(), "%-10s %9s %12s %9s %12s %10s\n", "stage", "time", "server CPU", "events", "sent", "peak RSS")
+	_, _ = fmt.Fprintf(t.Output(), "%-10s %9s %12s %12s %9s %12s %10s\n", "stage", "time", "server CPU", "nodes' CPU", "events", "sent", "peak RSS")
 	c.stage("join", func() {
 		c.each(nodes, func(n int) (err error) {
 			c.machines[n], err = boot(ctx, c.server, dir, n, &running)
@@ -112,10 +113,12 @@ func runTrial(t testing.TB, nodes int, patience time.Duration) {
 
 // stage prints what some work takes. Unlike the time, the server's CPU time means something on a busy machine too.
 func (c *trial) stage(name string, work func()) {
-	began, cpu, events, sent := time.Now(), c.cpu(), c.events(c.t.Context()), c.bytesSent()
+	must(fmt.Fprintln(c.stages, name))
+	nodes := process(os.Getpid())
+	began, cpu, nodesCPU, events, sent := time.Now(), c.cpu(), nodes.cpu(), c.events(c.t.Context()), c.bytesSent()
 	work()
-	_, _ = fmt.Fprintf(c.t.Output(), "%-10s %7.1f s %10.2f s %9d %9.1f MB %7d MB\n", name, time.Since(began).Seconds(), (c.cpu() - cpu).Seconds(),
-		c.events(c.t.Context())-events, float64(c.bytesSent()-sent)/1e6, c.peakMemory()/1e6)
+	_, _ = fmt.Fprintf(c.t.Output(), "%-10s %7.1f s %10.2f s %10.2f s %9d %9.1f MB %7d MB\n", name, time.Since(began).Seconds(), (c.cpu() - cpu).Seconds(),
+		(nodes.cpu() - nodesCPU).Seconds(), c.events(c.t.Context())-events, float64(c.bytesSent()-sent)/1e6, c.peakMemory()/1e6)
 }
 
 func (c *trial) bytesSent() (total uint64) {

@@ -1,10 +1,12 @@
 package scale
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -12,6 +14,7 @@ import (
 	"runtime/pprof"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -49,28 +52,35 @@ func TestMain(m *testing.M) {
 
 func must[T any](value T, err error) T { return clustertest.Must(value, err) }
 
-// serveProfiled is `wake up`. The heap is that at SIGTERM.
+// serveProfiled is `wake up`, with profiles of each stage whose name it reads when that begins.
 func serveProfiled(dataDir, prefix string) error {
-	cpu, heap := must(os.Create(prefix+"cpu")), must(os.Create(prefix+"heap"))
-	must(0, pprof.StartCPUProfile(cpu))
-	terminated, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM)
-	ctx, stop := context.WithCancel(context.Background())
-	context.AfterFunc(terminated, func() {
-		defer stop()
-		pprof.StopCPUProfile()
-		must(0, pprof.WriteHeapProfile(heap))
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	var profiling sync.WaitGroup
+	defer profiling.Wait()
+	profiling.Go(func() {
+		stages := bufio.NewScanner(os.Stdin)
+		for more := stages.Scan(); more; {
+			cpu, heap := must(os.Create(prefix+stages.Text()+".cpu")), must(os.Create(prefix+stages.Text()+".heap"))
+			must(0, pprof.StartCPUProfile(cpu))
+			more = stages.Scan()
+			pprof.StopCPUProfile()
+			must(0, errors.Join(pprof.WriteHeapProfile(heap), cpu.Close(), heap.Close()))
+		}
 	})
 	o := cluster.DefaultOptions()
 	o.DataDir, o.AdvertiseAddress, o.PodCIDR, o.NoAgent = dataDir, address, podCIDR, true
-	return errors.Join(cluster.Up(ctx, o), cpu.Close(), heap.Close())
+	return cluster.Up(ctx, o)
 }
 
 // server is a running one, with its administrator's clients.
 type server struct {
 	*kubernetes.Clientset
+	process
 	wake *client.Client
 	url  string
-	pid  int
+	// stages is told the name of each.
+	stages io.Writer
 }
 
 func startServer(t testing.TB, nodes int) *server {
@@ -83,14 +93,15 @@ func startServer(t testing.TB, nodes int) *server {
 	}
 	var log strings.Builder
 	cmd.Stderr = &log
+	stages := must(cmd.StdinPipe())
 	must(0, cmd.Start())
 	t.Cleanup(func() {
-		if err := errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Wait()); err != nil || t.Failed() {
+		if err := errors.Join(stages.Close(), cmd.Process.Signal(syscall.SIGTERM), cmd.Wait()); err != nil || t.Failed() {
 			t.Errorf("the server ended with %v, and logged:\n%s", err, &log)
 		}
 	})
 
-	s := &server{pid: cmd.Process.Pid}
+	s := &server{process: process(cmd.Process.Pid), stages: stages}
 	isolate.Await(t, func() error {
 		flags := genericclioptions.NewConfigFlags(false)
 		flags.KubeConfig, flags.CacheDir = new(filepath.Join(dir, "kubeconfig")), new(filepath.Join(dir, "cache"))
@@ -111,21 +122,24 @@ func (s *server) events(ctx context.Context) int {
 	return must(strconv.Atoi(must(s.CoreV1().Namespaces().List(ctx, metav1.ListOptions{Limit: 1})).ResourceVersion))
 }
 
-// cpu is the time that the server has had of it.
-func (s *server) cpu() time.Duration {
+// process is the id of one.
+type process int
+
+// cpu is the time that the process has had of it.
+func (p process) cpu() time.Duration {
 	const tick = 10 * time.Millisecond // USER_HZ is 100 on every architecture
 	const user, system = 11, 12        // counted from the field after the program's name
-	_, rest, _ := strings.Cut(s.proc("stat"), ")")
+	_, rest, _ := strings.Cut(p.proc("stat"), ")")
 	fields := strings.Fields(rest)
 	return time.Duration(must(strconv.Atoi(fields[user]))+must(strconv.Atoi(fields[system]))) * tick
 }
 
-// peakMemory is the most bytes that the server has had resident.
-func (s *server) peakMemory() int {
-	_, rest, _ := strings.Cut(s.proc("status"), "VmHWM:")
+// peakMemory is the most bytes that the process has had resident.
+func (p process) peakMemory() int {
+	_, rest, _ := strings.Cut(p.proc("status"), "VmHWM:")
 	return must(strconv.Atoi(strings.Fields(rest)[0])) << 10
 }
 
-func (s *server) proc(file string) string {
-	return string(must(os.ReadFile(fmt.Sprintf("/proc/%d/%s", s.pid, file))))
+func (p process) proc(file string) string {
+	return string(must(os.ReadFile(fmt.Sprintf("/proc/%d/%s", p, file))))
 }
