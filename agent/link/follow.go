@@ -1,10 +1,8 @@
 package link
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"time"
@@ -12,9 +10,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"wake/projections/view"
-	"wake/schemas"
-	"wake/schemas/event"
-	"wake/schemas/gatewayapi"
 	"wake/schemas/nodelink"
 )
 
@@ -23,8 +18,8 @@ func (l *Link) follow(ctx context.Context, conn *nats.Conn) {
 	const firstPause, longestPause = 5 * time.Millisecond, 2 * time.Second
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		session := rand.Text()
-		err := l.step(ctx, session)
-		for ; err == nil; err = l.step(ctx, session) {
+		err := l.step(ctx, nodelink.SyncRequest{Session: session, First: true, Held: l.mirror.held()})
+		for ; err == nil; err = l.step(ctx, nodelink.SyncRequest{Session: session}) {
 			pause = firstPause
 			l.following.Store(conn)
 		}
@@ -45,77 +40,30 @@ func (l *Link) follow(ctx context.Context, conn *nats.Conn) {
 }
 
 // step reads one whole update and publishes the view that it leads to.
-func (l *Link) step(ctx context.Context, session string) error {
-	before := l.View()
-	next := map[event.Subject]*view.Any{} // nil for what is gone
-	for {
-		update, err := call[nodelink.Update](ctx, l, nodelink.Sync, nodelink.SyncRequest{Session: session, SkipsUnknown: true})
+func (l *Link) step(ctx context.Context, request nodelink.SyncRequest) error {
+	next := news{}
+	for part := request; ; part = (nodelink.SyncRequest{Session: request.Session}) {
+		update, err := call[nodelink.Update](ctx, l, nodelink.Sync, part)
+		if err == nil {
+			err = next.add(update)
+		}
 		if err != nil {
 			return err
+		} else if update.More {
+			continue
 		}
-		if update.Reset {
-			clear(next)
-			for entry := range before.All() {
-				next[entry.Subject] = nil
-			}
+		if request.First {
+			l.mirror.prune(next, request.Held, update.Outdated)
 		}
-		for _, subject := range update.Gone {
-			next[subject] = nil
-		}
-		for _, encoded := range update.Entries {
-			entry, err := decode(encoded)
-			if err != nil {
-				return err
-			} else if entry.Kind != nil {
-				next[entry.Subject] = entry
-			}
-		}
-		if !update.More {
-			l.publish(advance(before, next, update.Seq))
-			return nil
-		}
+		v, changes := l.mirror.advance(l.View(), next, update.Seq)
+		l.publish(v, changes, request.First)
+		return nil
 	}
 }
 
-// decode gives an entry with no Kind for one that only a newer server knows.
-func decode(encoded nodelink.Entry) (entry *view.Any, err error) {
-	entry = &view.Any{Facts: &view.Facts{}}
-	if err := json.Unmarshal(encoded.Facts, entry.Facts); err != nil {
-		return nil, err
-	}
-	resource := entry.Subject.Resource
-	if entry.Kind = cmp.Or(schemas.Builtin.ByResource(resource), gatewayapi.Kinds.ByResource(resource), nodelink.Kinds.ByResource(resource)); entry.Kind == nil {
-		return entry, nil
-	}
-	entry.Object, err = entry.Kind.Decode(encoded.Object)
-	return entry, err
-}
-
-// advance applies what is new in next, and lists it.
-func advance(before *view.View, next map[event.Subject]*view.Any, seq event.Seq) (*view.View, []view.Change) {
-	editor := before.Edit()
-	var changes []view.Change
-	for subject, entry := range next {
-		old := before.Lookup(subject)
-		switch {
-		case entry == nil && old != nil:
-			changes = append(changes, view.Change{Kind: old.Kind, Subject: subject, Old: editor.Remove(subject)})
-		case entry != nil && (old == nil || latest(old) != latest(entry)):
-			changes = append(changes, view.Change{Kind: entry.Kind, Subject: subject, Old: editor.Set(entry), New: entry})
-		}
-	}
-	return editor.Done(seq), changes
-}
-
-// latest is the last event about an object, notes included.
-func latest(entry *view.Any) event.Seq {
-	if n := len(entry.Notes); n > 0 {
-		return max(entry.Version, entry.Notes[n-1].Seq)
-	}
-	return entry.Version
-}
-
-func (l *Link) publish(next *view.View, changes []view.Change) {
+// publish tells observers even of a view that is no different if it is a session's first, since a new session knows
+// nothing of what they have reported.
+func (l *Link) publish(next *view.View, changes []view.Change, first bool) {
 	l.observing.Lock()
 	defer l.observing.Unlock()
 	l.mu.Lock()
@@ -124,7 +72,7 @@ func (l *Link) publish(next *view.View, changes []view.Change) {
 	close(l.advanced)
 	l.advanced = make(chan struct{})
 	l.mu.Unlock()
-	if moved {
+	if moved || first {
 		for _, observer := range l.observers {
 			observer(next, changes)
 		}

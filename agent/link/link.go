@@ -4,7 +4,6 @@ package link
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -32,6 +31,7 @@ type Link struct {
 	following atomic.Pointer[nats.Conn] // the one over which the view has caught up, if it has
 	node      string
 	listener  *listener
+	mirror    mirror // only follow uses it
 
 	mu       sync.Mutex
 	view     *view.View
@@ -44,7 +44,7 @@ type Link struct {
 // Connect returns once the node's view has caught up; acting on less would start pods that were deleted long ago.
 // The link lasts until ctx ends.
 func Connect(ctx context.Context, dial Dial, node string) (*Link, error) {
-	l := &Link{node: node, listener: newListener(ctx, node), view: view.Empty(), advanced: make(chan struct{})}
+	l := &Link{node: node, listener: newListener(ctx, node), mirror: mirror{}, view: view.Empty(), advanced: make(chan struct{})}
 	go l.stayConnected(ctx, dial)
 	return l, l.await(ctx, 1)
 }
@@ -136,7 +136,7 @@ func call[Result any](ctx context.Context, l *Link, method nodelink.Method, requ
 	defer cancel()
 	msg, err := l.conn.Load().RequestWithContext(ctx, nodelink.RequestSubject(l.node, method), encoded)
 	if err == nil {
-		err = json.Unmarshal(msg.Data, &reply)
+		err = event.Unmarshal(msg.Data, &reply)
 	}
 	switch {
 	case err != nil:

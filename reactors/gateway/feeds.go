@@ -1,12 +1,14 @@
 package gateway
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"wake/projections/view"
 	"wake/schemas/event"
@@ -42,11 +44,13 @@ type feed struct {
 	told, confirmed event.Seq
 
 	sending  sync.Mutex // held by the Sync that is being answered, and guards what follows
-	started  bool
+	listed   bool
 	answered time.Time
 	// unsent is the rest of an update that takes several replies, and at is the view that all of it is read from.
 	unsent []event.Subject
 	at     *view.View
+	// held is what the node came with and, so far in its first update, has not been found to be current.
+	held sets.Set[nodelink.Sum]
 }
 
 func newFeeds(beating func(node string) bool, s share) *feeds {
@@ -94,23 +98,22 @@ func (fs *feeds) dropSilent() {
 	maps.DeleteFunc(fs.byNode, func(_ string, f *feed) bool { return now.After(f.expires) })
 }
 
-// open finds a node's session, or starts it with everything to send.
-func (fs *feeds) open(node, session string) *feed {
+// find gives a node's session, which a first request starts.
+func (fs *feeds) find(node string, request nodelink.SyncRequest) (*feed, error) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	f := fs.byNode[node]
-	if f == nil || f.session != session {
-		f = &feed{
-			session: session, dirty: map[event.Subject]struct{}{},
+	if request.First {
+		fs.byNode[node] = &feed{
+			session: request.Session, dirty: map[event.Subject]struct{}{},
 			progress: make(chan struct{}), news: make(chan struct{}, 1), common: make(chan struct{}, 1),
 		}
-		fs.byNode[node] = f
-		for _, s := range fs.share.list(fs.view, node) {
-			f.touch(s, f.news)
-		}
+	}
+	f := fs.byNode[node]
+	if f == nil || f.session != request.Session {
+		return nil, errors.New("the session has ended")
 	}
 	f.expires = time.Now().Add(2 * nodelink.SyncPatience)
-	return f
+	return f, nil
 }
 
 // take empties a feed's dirty set, and gives the view to which it leads.

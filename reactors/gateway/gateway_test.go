@@ -55,17 +55,24 @@ func (*cluster) PodToken(_ context.Context, pod *corev1.Pod, _ authenticationv1.
 func start(t *testing.T) *cluster { return startWith(t, time.Hour) }
 
 func startWith(t *testing.T, grace time.Duration) *cluster {
+	c := prepare(t, grace)
+	c.serve(commit.Committer{Store: c.Store, Registry: c})
+	return c
+}
+
+func prepare(t *testing.T, grace time.Duration) *cluster {
 	c := &cluster{Running: storetest.Start(t, t.TempDir(), schemas.Builtin), t: t}
 	conn, err := c.Broker.ConnectGateway()
 	must(t, err)
+	t.Cleanup(conn.Close)
 	c.Gateway = gateway.New(conn, c.Store, grace, feature.Set{})
-	var serving sync.WaitGroup
-	serving.Go(func() { _ = c.Serve(t.Context(), commit.Committer{Store: c.Store, Registry: c}, c) })
-	t.Cleanup(func() {
-		serving.Wait()
-		conn.Close()
-	})
 	return c
+}
+
+func (c *cluster) serve(committer loop.Committer) {
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = c.Serve(c.t.Context(), committer, c) })
+	c.t.Cleanup(serving.Wait)
 }
 
 func (c *cluster) connect(node string) *link.Link {

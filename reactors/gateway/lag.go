@@ -9,7 +9,7 @@ func (g *Gateway) Standing(node string) (connected bool, lag *uint64) {
 	switch f := g.feeds.byNode[node]; {
 	case f == nil:
 		return connected, nil
-	case f.confirmed == f.told && len(f.dirty) == 0:
+	case f.told != 0 && f.confirmed == f.told && len(f.dirty) == 0:
 		return connected, new(uint64)
 	default:
 		return connected, new(uint64(g.feeds.view.Seq() - f.confirmed))

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"maps"
 	"reflect"
 	"strings"
 
@@ -20,7 +19,7 @@ type nodes struct{ whole }
 func (nodes) affected(_ *view.View, c view.Change, touch func(string, event.Subject)) {
 	switch before, after, isNode := view.Objects(c, core.Nodes); {
 	case !isNode:
-	case before == nil || after == nil || !reflect.DeepEqual(outline(before), outline(after)):
+	case before == nil || after == nil || !reflect.DeepEqual(outlineOf(before), outlineOf(after)):
 		touch(everyNode, c.Subject)
 		fallthrough
 	default:
@@ -28,16 +27,21 @@ func (nodes) affected(_ *view.View, c view.Change, touch func(string, event.Subj
 	}
 }
 
-// outline is what it takes to reach a node and its pods.
-func outline(node *corev1.Node) *corev1.Node {
-	labels := maps.Clone(node.Labels)
-	maps.DeleteFunc(labels, func(key, _ string) bool { return !strings.HasPrefix(key, "wake/") })
-	if len(labels) == 0 {
-		labels = nil
+// outline is what it takes to reach a node and its pods. It reads as a Node, but has none of the empty members of one.
+type outline struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     corev1.NodeSpec   `json:"spec"`
+	Status   struct {
+		Addresses []corev1.NodeAddress `json:"addresses,omitempty"`
+	} `json:"status"`
+}
+
+func outlineOf(node *corev1.Node) (o outline) {
+	o.Metadata.Name, o.Spec.PodCIDR, o.Status.Addresses = node.Name, node.Spec.PodCIDR, node.Status.Addresses
+	for key, value := range node.Labels {
+		if strings.HasPrefix(key, "wake/") {
+			metav1.SetMetaDataLabel(&o.Metadata, key, value)
+		}
 	}
-	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: labels},
-		Spec:       corev1.NodeSpec{PodCIDR: node.Spec.PodCIDR},
-		Status:     corev1.NodeStatus{Addresses: node.Status.Addresses},
-	}
+	return o
 }

@@ -1,6 +1,7 @@
 package gateway_test
 
 import (
+	"slices"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,6 +10,7 @@ import (
 	"wake/projections/view"
 	"wake/reactors/loop"
 	"wake/schemas/core"
+	"wake/schemas/nodelink"
 )
 
 func TestOfAnotherNodeOnlyTheWayToItIsSent(t *testing.T) {
@@ -21,12 +23,12 @@ func TestOfAnotherNodeOnlyTheWayToItIsSent(t *testing.T) {
 		metav1.SetMetaDataLabel(&next.ObjectMeta, key, "true")
 		c.do(loop.Update(core.Nodes, next))
 	}
-	first, _ := view.Get(n1.View(), core.Nodes, "", "n2")
+	n3 := c.session("n3")
+	n3.sync(nodelink.SyncRequest{First: true})
 	label("disk")
 	c.do(service("one"))
-	sees(t, n1, "nodes/n1", "nodes/n2", "services/a/one")
-	if seen, _ := view.Get(n1.View(), core.Nodes, "", "n2"); seen.Version != first.Version {
-		t.Error("n1 was told of a label that is nothing to it")
+	if got := subjectsOf(t, n3.sync(nodelink.SyncRequest{})); !slices.Equal(got, []string{"services/a/one"}) {
+		t.Errorf("n3 was sent %v, though the label is nothing to it", got)
 	}
 
 	label("wake/vxlan")

@@ -28,9 +28,6 @@ func lookUp(v *view.View, s event.Subject) *view.Any {
 		return v.Lookup(s)
 	}
 	facts := &view.Facts{Kind: nodelink.Peers.Kind, Subject: s}
-	if namespace := v.Lookup(core.Namespaces.Subject("", s.Namespace)); namespace != nil {
-		facts.Version = namespace.Marks.Labels
-	}
 	if s == nodelink.DNSPeer {
 		return &view.Any{Object: new(reach.DNSPeer(v)), Facts: facts}
 	}
@@ -38,7 +35,6 @@ func lookUp(v *view.View, s event.Subject) *view.Any {
 	if !ok || pod.Object.Spec.HostNetwork {
 		return nil
 	}
-	facts.Version = max(facts.Version, pod.Version)
 	return &view.Any{Object: new(reach.OfPod(v, pod.Object).Peer), Facts: facts}
 }
 

@@ -2,75 +2,74 @@ package gateway
 
 import (
 	"context"
+	"slices"
 	"time"
 
-	"wake/projections/view"
-	"wake/schemas/discovery"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"wake/schemas/event"
-	"wake/schemas/kind"
 	"wake/schemas/nodelink"
 )
 
-// replyBytes ends a reply. With one more object of the largest size, it still fits a NATS message.
-const replyBytes = 2 << 20
+const (
+	// replyBytes ends a reply. With one more object of the largest size, and nodelink.MaxHeld sums, it still fits a NATS message.
+	replyBytes = 2 << 20
+	// maxListing is how many nodes are listed for at a time, so that a crowd of them cannot starve those that follow already.
+	maxListing = 4
+)
 
 // sync waits until a node has something to learn, and gives the next part of it.
 func (g *Gateway) sync(ctx context.Context, node string, request nodelink.SyncRequest) (nodelink.Update, error) {
-	f := g.feeds.open(node, request.Session)
+	f, err := g.feeds.find(node, request)
+	if err != nil {
+		return nodelink.Update{}, err
+	}
 	f.sending.Lock()
 	defer f.sending.Unlock()
-	if len(f.unsent) == 0 {
+	if !f.listed {
+		g.listing <- struct{}{}
+		defer func() { <-g.listing }()
+	}
+	switch {
+	case len(f.unsent) > 0:
+	case !f.listed:
+		_, f.at = g.feeds.take(f)
+		f.unsent, f.held = g.feeds.share.list(f.at, node), sets.New(request.Held...)
+		slices.SortFunc(f.unsent, event.Subject.Compare)
+		f.unsent = slices.Compact(f.unsent)
+	default:
 		g.feeds.confirm(f)
-		if f.started {
-			if err := g.feeds.await(ctx, f); err != nil {
-				return nodelink.Update{}, err
-			}
+		if err := g.feeds.await(ctx, f); err != nil {
+			return nodelink.Update{}, err
 		}
 		f.unsent, f.at = g.feeds.take(f)
 	}
+	return g.nextPart(ctx, node, f)
+}
 
-	update := nodelink.Update{Seq: f.at.Seq(), Reset: !f.started}
-	f.started, f.answered = true, time.Now()
+func (g *Gateway) nextPart(ctx context.Context, node string, f *feed) (nodelink.Update, error) {
+	update := nodelink.Update{Seq: f.at.Seq()}
+	f.answered = time.Now()
 	for size := 0; len(f.unsent) > 0 && size < replyBytes; f.unsent = f.unsent[1:] {
 		subject := f.unsent[0]
-		size += len(subject.String())
 		entry := lookUp(f.at, subject)
-		if entry == nil || !request.SkipsUnknown && !knownToAll(entry.Kind) || !g.feeds.share.allows(f.at, node, entry) {
-			update.Gone = append(update.Gone, subject)
+		if entry == nil || !g.feeds.share.allows(f.at, node, entry) {
+			update.Gone, size = append(update.Gone, subject), size+len(subject.String())
 			continue
 		}
 		encoded, err := g.encodeFor(ctx, node, entry)
 		if err != nil {
 			return nodelink.Update{}, err
 		}
-		update.Entries, size = append(update.Entries, encoded), size+len(encoded.Facts)+len(encoded.Object)
+		if f.held.Has(encoded.Sum) {
+			f.held.Delete(encoded.Sum)
+		} else {
+			update.Entries, size = append(update.Entries, encoded), size+len(encoded.Facts)+len(encoded.Object)
+		}
 	}
 	if update.More = len(f.unsent) > 0; !update.More {
-		f.at = nil
+		update.Outdated = f.held.UnsortedList()
+		f.listed, f.unsent, f.at, f.held = true, nil, nil, nil
 	}
 	return update, nil
-}
-
-// knownToAll reports whether the oldest agent knows a kind. Servers are upgraded before agents.
-func knownToAll(k *kind.Kind) bool {
-	return k.GVK.Group == "" || k == discovery.EndpointSlices.Kind
-}
-
-func (g *Gateway) encode(ctx context.Context, entry *view.Any) (encoded nodelink.Entry, err error) {
-	obj := entry.Object
-	if isSource(entry.Kind) { // the view holds these without their data
-		record, err := g.store.Projection().Record(entry.Subject, entry.Version)
-		if err != nil {
-			return encoded, err
-		}
-		if obj, err = g.store.Decode(ctx, entry.Kind, record); err != nil {
-			return encoded, err
-		}
-		obj.SetManagedFields(nil)
-		obj.SetAnnotations(nil)
-	}
-	if encoded.Facts, err = event.Marshal(entry.Facts); err == nil {
-		encoded.Object, err = event.Marshal(obj)
-	}
-	return encoded, err
 }

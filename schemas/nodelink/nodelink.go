@@ -45,6 +45,9 @@ const (
 // AllRequests matches every node's requests.
 const AllRequests = root + "*.up.*"
 
+// RequestsFor matches every node's requests of one method.
+func RequestsFor(m Method) string { return root + "*.up." + string(m) }
+
 // RequestSubject is where a node sends a request.
 func RequestSubject(node string, m Method) string { return Up(node) + "." + string(m) }
 
@@ -77,24 +80,34 @@ const SyncPatience = 30 * time.Second
 // SyncRequest asks for the next update of a session. An agent that may have missed a reply starts a new session.
 type SyncRequest struct {
 	Session string `json:"session"`
-	// SkipsUnknown says that the agent passes over the kinds that it does not know. One that does not would fail at them.
-	SkipsUnknown bool `json:"skipsUnknown,omitempty"`
+	// First starts the session, and ends any other of the node's.
+	First bool `json:"first,omitempty"`
+	// Held is what the agent has as it starts, which is not sent again.
+	Held []Sum `json:"held,omitempty"`
 }
 
-// Update is how the node's part of the state differs at Seq from the last update.
+// MaxHeld keeps a first request well within a message. An agent that has more entries drops the rest.
+const MaxHeld = 100_000
+
+// Sum is a server's digest of an entry. It goes by content and not by sequence, so it means the same to any leader,
+// after any absence, and after a restore has used sequences again.
+type Sum uint64
+
+// Update is how the node's part of the state differs at Seq from the last update or, for the first, from what it held.
 // Changes to one object are coalesced, so the server keeps no more for a slow node than a set of names.
 type Update struct {
 	Seq event.Seq `json:"seq"`
-	// Reset starts a list: every object that it and its continuations leave out is gone.
-	Reset bool `json:"reset,omitempty"`
 	// More says that the update goes on in the next reply, and is not to be acted on before its end.
 	More    bool            `json:"more,omitempty"`
 	Entries []Entry         `json:"entries,omitempty"`
 	Gone    []event.Subject `json:"gone,omitempty"`
+	// Outdated ends a first update. Those held entries are gone, unless it has replaced them.
+	Outdated []Sum `json:"outdated,omitempty"`
 }
 
 // Entry is an object with what the log says of its past.
 type Entry struct {
+	Sum    Sum             `json:"sum"`
 	Facts  json.RawMessage `json:"facts"`
 	Object json.RawMessage `json:"object"`
 }
