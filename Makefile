@@ -74,6 +74,7 @@ lint: ## Run go vet and golangci-lint, and tsc and ESLint on the web page
 bench: ## Measure writes, long histories, overload, and many Services, watchers and nodes
 	@ops/scripts/deps build
 	go test -run='^$$' -bench=. -benchtime=50x -timeout=2h ./ops/bench
+	go test -run='^$$' -bench=. -benchtime=50x -timeout=3h -exec "'$(CURDIR)/ops/scripts/as-root'" ./ops/bench/history
 	go test -run='^$$' -bench=. -benchtime=50x -exec "'$(CURDIR)/ops/scripts/as-root'" ./agent/routing
 	go test -run='^$$' -bench=. -benchtime=1x -exec "'$(CURDIR)/ops/scripts/as-root'" ./ops/bench/load
 	go test -run='^$$' -bench=. -benchtime=1x -timeout=3h -v -exec "'$(CURDIR)/ops/scripts/as-root'" ./ops/bench/scale

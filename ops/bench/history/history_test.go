@@ -1,37 +1,15 @@
-package bench
+package history
 
 import (
 	"encoding/json"
-	"flag"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"wake/ops/client"
-	"wake/ops/cluster"
-	"wake/ops/cluster/clustertest"
 	"wake/schemas/event"
 )
-
-var keep = flag.String("keep", "", "folder in which the grown logs are kept for the next run")
-
-// grown starts a server whose log has at least so many events, and ends with two rollouts of hello.
-func grown(b *testing.B, size event.Seq) *clustertest.Server {
-	s := clustertest.UpWithNode(b, func(o *cluster.Options) {
-		if *keep != "" {
-			o.DataDir = filepath.Join(*keep, size.String())
-		}
-	})
-	if must(event.ParseSeq(s.Head())) < size {
-		s.Stop()
-		grow(b, s.Options.DataDir, size)
-		s.Start()
-		rollOut(b, s, "hello")
-	}
-	return s
-}
 
 // BenchmarkHistory asks questions about the end of a log and about its middle, through the API over TLS.
 func BenchmarkHistory(b *testing.B) {
