@@ -109,7 +109,7 @@ func (m *machine) decide(in loop.Input) (d loop.Decision) {
 func (m *machine) status(now time.Time) corev1.NodeStatus {
 	room := corev1.ResourceList{
 		corev1.ResourceCPU: *resource.NewQuantity(m.cpus, resource.DecimalSI), corev1.ResourcePods: *resource.NewQuantity(m.pods, resource.DecimalSI),
-		corev1.ResourceMemory: resource.MustParse("8Gi"),
+		corev1.ResourceMemory: *resource.NewQuantity(m.cpus<<31, resource.BinarySI),
 	}
 	return corev1.NodeStatus{
 		Capacity: room, Allocatable: room, NodeInfo: corev1.NodeSystemInfo{KubeletVersion: "simulated"},

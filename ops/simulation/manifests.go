@@ -40,7 +40,9 @@ func (w *world) replicas() *int32 { return new(oneOf[int32](w, 0, 1, 2, 2, 3, 3,
 func (w *world) template(app, image string) corev1.PodTemplateSpec {
 	spec := corev1.PodSpec{
 		Containers: []corev1.Container{{Name: "main", Image: image, Resources: corev1.ResourceRequirements{
-			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(oneOf(w, "100m", "300m", "700m"))},
+			Requests: corev1.ResourceList{
+				corev1.ResourceCPU: resource.MustParse(oneOf(w, "100m", "300m", "700m")), corev1.ResourceMemory: resource.MustParse(oneOf(w, "100Mi", "100Mi", "1500Mi")),
+			},
 		}}},
 		// It is shorter than the default, so that pods are evicted while a run's nodes are still lost.
 		Tolerations: []corev1.Toleration{{

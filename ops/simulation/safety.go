@@ -29,7 +29,7 @@ func (w *world) checkRoom() {
 }
 
 func (w *world) checkNode(node *corev1.Node) {
-	var milliCPUs, pods int64
+	var milliCPUs, bytes, pods int64
 	ports := map[int32]bool{}
 	for pod := range view.OnNode(w.view(), core.Pods, node.Name) {
 		if core.PodFinished(pod.Object) {
@@ -38,6 +38,7 @@ func (w *world) checkNode(node *corev1.Node) {
 		pods++
 		for _, container := range pod.Object.Spec.Containers {
 			milliCPUs += container.Resources.Requests.Cpu().MilliValue()
+			bytes += container.Resources.Requests.Memory().Value()
 			for _, port := range container.Ports {
 				if port.HostPort != 0 && ports[port.HostPort] {
 					w.violate(Room, "two pods on %s have its port %d", node.Name, port.HostPort)
@@ -46,8 +47,9 @@ func (w *world) checkNode(node *corev1.Node) {
 			}
 		}
 	}
-	if room := node.Status.Allocatable; milliCPUs > room.Cpu().MilliValue() || pods > room.Pods().Value() {
-		w.violate(Room, "%s has room for %s pods and %s CPUs, and has %d pods that request %dm", node.Name, room.Pods(), room.Cpu(), pods, milliCPUs)
+	if room := node.Status.Allocatable; milliCPUs > room.Cpu().MilliValue() || bytes > room.Memory().Value() || pods > room.Pods().Value() {
+		w.violate(Room, "%s has room for %s pods, %s CPUs and %s, and has %d pods that request %dm and %dMi",
+			node.Name, room.Pods(), room.Cpu(), room.Memory(), pods, milliCPUs, bytes>>20)
 	}
 }
 

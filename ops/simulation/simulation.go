@@ -95,6 +95,8 @@ const (
 	moves = 22
 	// quietFor outlasts every back-off, toleration and deadline that the run's objects have.
 	quietFor = 2 * time.Minute
+	// idleFor is how long a cluster that has converged is watched for work that comes round seldom.
+	idleFor = 25 * time.Hour
 )
 
 // play goes on to the end after a violation, but nothing is then decided or committed any more.
@@ -116,6 +118,7 @@ func (w *world) play() {
 	w.repair()
 	w.rest()
 	w.checkConverged()
+	w.idle()
 	w.checkHistory()
 }
 
@@ -130,6 +133,15 @@ func (w *world) interlude() {
 		w.pass(w.within(12 * time.Second))
 	default:
 		w.pass(w.within(time.Minute))
+	}
+}
+
+// idle has nothing happen for a long time.
+func (w *world) idle() {
+	seen := len(w.Log)
+	if w.pass(idleFor); len(w.Log) > seen {
+		m := w.Log[seen]
+		w.violate(Quiet, "long after the cluster had converged, %s appended %s on %s", m.Actor, m.Type, m.Subject)
 	}
 }
 
