@@ -18,8 +18,8 @@ func (l *Link) follow(ctx context.Context, conn *nats.Conn) {
 	const firstPause, longestPause = 5 * time.Millisecond, 2 * time.Second
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		session := rand.Text()
-		err := l.step(ctx, nodelink.SyncRequest{Session: session, First: true, Held: l.mirror.held()})
-		for ; err == nil; err = l.step(ctx, nodelink.SyncRequest{Session: session}) {
+		err := l.open(ctx, session)
+		for ; err == nil; err = l.step(ctx, session) {
 			pause = firstPause
 			l.following.Store(conn)
 		}
@@ -39,25 +39,40 @@ func (l *Link) follow(ctx context.Context, conn *nats.Conn) {
 	}
 }
 
-// step reads one whole update and publishes the view that it leads to.
-func (l *Link) step(ctx context.Context, request nodelink.SyncRequest) error {
-	next := news{}
-	for part := request; ; part = (nodelink.SyncRequest{Session: request.Session}) {
-		update, err := call[nodelink.Update](ctx, l, nodelink.Sync, part)
+// open starts a session, and publishes the view that its first update leads to.
+func (l *Link) open(ctx context.Context, session string) error {
+	held := l.mirror.held()
+	next, last, err := l.read(ctx, session, nodelink.Open, nodelink.OpenRequest{Session: session, Held: held})
+	if err != nil {
+		return err
+	}
+	l.mirror.prune(next, held, last.Outdated)
+	v, changes := l.mirror.advance(l.View(), next, last.Seq)
+	l.publish(v, changes, true)
+	return nil
+}
+
+// step publishes the view that a session's next update leads to.
+func (l *Link) step(ctx context.Context, session string) error {
+	next, last, err := l.read(ctx, session, nodelink.Sync, nodelink.SyncRequest{Session: session})
+	if err != nil {
+		return err
+	}
+	v, changes := l.mirror.advance(l.View(), next, last.Seq)
+	l.publish(v, changes, false)
+	return nil
+}
+
+// read gives the whole update that a request begins, and its last part.
+func (l *Link) read(ctx context.Context, session string, method nodelink.Method, request any) (news, nodelink.Update, error) {
+	for whole := (news{}); ; method, request = nodelink.Sync, (nodelink.SyncRequest{Session: session}) {
+		part, err := call[nodelink.Update](ctx, l, method, request)
 		if err == nil {
-			err = next.add(update)
+			err = whole.add(part)
 		}
-		if err != nil {
-			return err
-		} else if update.More {
-			continue
+		if err != nil || !part.More {
+			return whole, part, err
 		}
-		if request.First {
-			l.mirror.prune(next, request.Held, update.Outdated)
-		}
-		v, changes := l.mirror.advance(l.View(), next, update.Seq)
-		l.publish(v, changes, request.First)
-		return nil
 	}
 }
 

@@ -15,6 +15,9 @@ import (
 	"wake/schemas/nodelink"
 )
 
+// sessionLife is how long a session outlasts its node's latest request.
+const sessionLife = 2 * nodelink.SyncPatience
+
 // feeds tracks, for each connected node, what it has yet to be told and how far its routing has come.
 type feeds struct {
 	beating func(node string) bool
@@ -43,8 +46,7 @@ type feed struct {
 	// told is the view of the last update, and confirmed that of the last which arrived.
 	told, confirmed event.Seq
 
-	sending  sync.Mutex // held by the Sync that is being answered, and guards what follows
-	listed   bool
+	sending  sync.Mutex // held by the request that is being answered, and guards what follows
 	answered time.Time
 	// unsent is the rest of an update that takes several replies, and at is the view that all of it is read from.
 	unsent []event.Subject
@@ -98,21 +100,26 @@ func (fs *feeds) dropSilent() {
 	maps.DeleteFunc(fs.byNode, func(_ string, f *feed) bool { return now.After(f.expires) })
 }
 
-// find gives a node's session, which a first request starts.
-func (fs *feeds) find(node string, request nodelink.SyncRequest) (*feed, error) {
+// start makes a session the node's only one.
+func (fs *feeds) start(node, session string) *feed {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	if request.First {
-		fs.byNode[node] = &feed{
-			session: request.Session, dirty: map[event.Subject]struct{}{},
-			progress: make(chan struct{}), news: make(chan struct{}, 1), common: make(chan struct{}, 1),
-		}
+	fs.byNode[node] = &feed{
+		session: session, expires: time.Now().Add(sessionLife), dirty: map[event.Subject]struct{}{},
+		progress: make(chan struct{}), news: make(chan struct{}, 1), common: make(chan struct{}, 1),
 	}
+	return fs.byNode[node]
+}
+
+// resume finds a node's session, and extends its life.
+func (fs *feeds) resume(node, session string) (*feed, error) {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
 	f := fs.byNode[node]
-	if f == nil || f.session != request.Session {
+	if f == nil || f.session != session {
 		return nil, errors.New("the session has ended")
 	}
-	f.expires = time.Now().Add(2 * nodelink.SyncPatience)
+	f.expires = time.Now().Add(sessionLife)
 	return f, nil
 }
 

@@ -35,8 +35,6 @@ type Gateway struct {
 	features feature.Set
 	feeds    *feeds
 	pulses   *pulses
-	// listing holds a value for each session whose first update is being worked out.
-	listing chan struct{}
 
 	// life ends with Serve, and every tunnel with it.
 	life context.Context
@@ -47,7 +45,6 @@ type Gateway struct {
 // Nodes are fed nothing of the features that are off.
 func New(conn *nats.Conn, s *store.Store, grace time.Duration, features feature.Set) *Gateway {
 	g := &Gateway{conn: conn, store: s, features: features, pulses: &pulses{grace: grace, heard: map[string]time.Duration{}}}
-	g.listing = make(chan struct{}, maxListing)
 	g.feeds = newFeeds(g.pulses.beating, fed(features))
 	g.life, g.end = context.WithCancel(context.Background())
 	s.Projection().During(g.life).Observe(g.pulses.observe)
@@ -64,21 +61,22 @@ func (g *Gateway) Serve(ctx context.Context, committer loop.Committer, tokens To
 	defer stop()
 	go g.pulses.listen(g.life)
 	w := writer{store: g.store, features: g.features, committer: committer, tokens: tokens}
-	// Until it has a Sync answered, an agent asks for nothing else. And until overhear, one that is early is told so at once.
-	lanes := []lane{
-		{nodelink.Commit, maxWorking, typed(w.commit)},
-		{nodelink.Token, maxWorking, typed(w.token)},
-		{nodelink.Routed, maxWorking, typed(g.feeds.routed)},
-		{nodelink.AwaitRouted, maxWaiting, typed(g.feeds.awaitRouted)},
-		{nodelink.Sync, maxWaiting, typed(g.sync)},
-	}
-	for _, l := range lanes {
-		if err := g.open(ctx, l, &answering); err != nil {
+	// Open comes last, since an agent begins with it. One that is early is told so at once.
+	for _, l := range []struct {
+		method nodelink.Method
+		take   nats.MsgHandler
+	}{
+		{nodelink.Heartbeat, func(*nats.Msg) {}},
+		{nodelink.Commit, typed(w.commit).inTurn(ctx, maxWorking, &answering)},
+		{nodelink.Token, typed(w.token).inTurn(ctx, maxWorking, &answering)},
+		{nodelink.Routed, typed(g.feeds.routed).inTurn(ctx, maxWorking, &answering)},
+		{nodelink.AwaitRouted, typed(g.feeds.awaitRouted).inTurn(ctx, maxWaiting, &answering)},
+		{nodelink.Sync, typed(g.sync).inTurn(ctx, maxWaiting, &answering)},
+		{nodelink.Open, typed(g.open).latestOnly(ctx, maxOpening, &answering)},
+	} {
+		if err := g.subscribe(l.method, l.take); err != nil {
 			return err
 		}
-	}
-	if err := g.overhear(ctx, lanes); err != nil {
-		return err
 	}
 	<-ctx.Done()
 	return ctx.Err()

@@ -24,10 +24,10 @@ func TestOfAnotherNodeOnlyTheWayToItIsSent(t *testing.T) {
 		c.do(loop.Update(core.Nodes, next))
 	}
 	n3 := c.session("n3")
-	n3.sync(nodelink.SyncRequest{First: true})
+	n3.get(nodelink.Open)
 	label("disk")
 	c.do(service("one"))
-	if got := subjectsOf(t, n3.sync(nodelink.SyncRequest{})); !slices.Equal(got, []string{"services/a/one"}) {
+	if got := subjectsOf(t, n3.get(nodelink.Sync)); !slices.Equal(got, []string{"services/a/one"}) {
 		t.Errorf("n3 was sent %v, though the label is nothing to it", got)
 	}
 

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/nats-io/nats.go"
+	"k8s.io/client-go/util/workqueue"
 
 	"wake/reactors/loop"
 	"wake/schemas/event"
@@ -22,16 +22,11 @@ const (
 	maxWorking = 512
 	// maxWaiting is for those that wait for news, of which every node has some.
 	maxWaiting = 16384
+	// maxOpening is few, so that a crowd of nodes that list cannot starve those that follow already.
+	maxOpening = 4
 	// queueBytes bounds those that wait for their turn. An agent whose request is dropped asks again.
 	queueBytes = 128 << 20
 )
-
-// A lane answers one method. It has a queue of its own, so that a flood of writes keeps no node from its news.
-type lane struct {
-	method nodelink.Method
-	places int
-	handle handler
-}
 
 type handler func(ctx context.Context, node string, request []byte) (any, error)
 
@@ -45,56 +40,15 @@ func typed[Request, Result any](handle func(context.Context, string, Request) (R
 	}
 }
 
-// open starts a lane, whose goroutines are among the answering until ctx ends.
-func (g *Gateway) open(ctx context.Context, l lane, answering *sync.WaitGroup) error {
-	next, places := make(chan *nats.Msg), make(chan struct{}, l.places)
-	answering.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case request := <-next:
-				places <- struct{}{}
-				answering.Go(func() { l.answer(ctx, request, sync.OnceFunc(func() { <-places })) })
-			}
+// subscribe gives a method a queue of its own, so that a flood of writes holds up neither news nor heartbeats.
+// It lasts as long as the connection. Any request is a sign of life.
+func (g *Gateway) subscribe(method nodelink.Method, take nats.MsgHandler) error {
+	requests, err := g.conn.Subscribe(nodelink.RequestsFor(method), func(request *nats.Msg) {
+		if node, _, err := nodelink.ParseRequestSubject(request.Subject); err == nil {
+			g.pulses.hear(node)
+			take(request)
 		}
 	})
-	return g.subscribe(nodelink.RequestsFor(l.method), func(request *nats.Msg) {
-		select {
-		case next <- request:
-		case <-ctx.Done():
-		}
-	})
-}
-
-// answer leaves its place early if it has to wait for a webhook, so as not to keep out the writes that do not.
-func (l lane) answer(ctx context.Context, request *nats.Msg, leave func()) {
-	defer leave()
-	l.handle.answer(loop.WithWaiter(ctx, func(ctx context.Context, call func(context.Context) error) error {
-		leave()
-		return call(ctx)
-	}), request)
-}
-
-// overhear takes every request as a sign of life as soon as it arrives, however long the queue of its lane is.
-func (g *Gateway) overhear(ctx context.Context, lanes []lane) error {
-	return g.subscribe(nodelink.AllRequests, func(request *nats.Msg) {
-		node, method, err := nodelink.ParseRequestSubject(request.Subject)
-		if err != nil {
-			return
-		}
-		g.pulses.hear(node)
-		if method != nodelink.Heartbeat && !slices.ContainsFunc(lanes, func(l lane) bool { return l.method == method }) {
-			handler(func(context.Context, string, []byte) (any, error) {
-				return nil, fmt.Errorf("this server has no method %q", method)
-			}).answer(ctx, request)
-		}
-	})
-}
-
-// subscribe lasts as long as the connection.
-func (g *Gateway) subscribe(subject string, take nats.MsgHandler) error {
-	requests, err := g.conn.Subscribe(subject, take)
 	if err == nil {
 		err = requests.SetPendingLimits(nats.DefaultSubPendingMsgsLimit, queueBytes)
 	}
@@ -102,6 +56,59 @@ func (g *Gateway) subscribe(subject string, take nats.MsgHandler) error {
 		return fmt.Errorf("listening for agents: %w", err)
 	}
 	return nil
+}
+
+// inTurn answers every request, so many at a time, until ctx ends. One that has to wait for a webhook leaves its place
+// early, so as not to keep out the writes that do not.
+func (h handler) inTurn(ctx context.Context, atOnce int, answering *sync.WaitGroup) nats.MsgHandler {
+	next, places := make(chan *nats.Msg), make(chan struct{}, atOnce)
+	answer := func(request *nats.Msg) {
+		leave := sync.OnceFunc(func() { <-places })
+		defer leave()
+		h.answer(loop.WithWaiter(ctx, func(ctx context.Context, call func(context.Context) error) error {
+			leave()
+			return call(ctx)
+		}), request)
+	}
+	answering.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case request := <-next:
+				places <- struct{}{}
+				answering.Go(func() { answer(request) })
+			}
+		}
+	})
+	return func(request *nats.Msg) {
+		select {
+		case next <- request:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// latestOnly lets a node's request take the place of its last, if that still waits. So a node that has given up and
+// asked again keeps its place, and however long the line is, no work goes into answers that nobody waits for.
+func (h handler) latestOnly(ctx context.Context, atOnce int, answering *sync.WaitGroup) nats.MsgHandler {
+	var latest sync.Map // by subject, which names the node
+	line := workqueue.NewTyped[string]()
+	context.AfterFunc(ctx, line.ShutDown)
+	for range atOnce {
+		answering.Go(func() {
+			for subject, _ := line.Get(); ctx.Err() == nil; subject, _ = line.Get() {
+				if request, waiting := latest.LoadAndDelete(subject); waiting {
+					h.answer(ctx, request.(*nats.Msg))
+				}
+				line.Done(subject)
+			}
+		})
+	}
+	return func(request *nats.Msg) {
+		latest.Store(request.Subject, request)
+		line.Add(request.Subject)
+	}
 }
 
 func (h handler) answer(ctx context.Context, request *nats.Msg) {

@@ -1,8 +1,6 @@
 package gateway_test
 
 import (
-	"encoding/json"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,7 +10,6 @@ import (
 	"wake/reactors/loop"
 	"wake/schemas/core"
 	"wake/schemas/networking"
-	"wake/schemas/nodelink"
 )
 
 func TestEveryNodeIsSentOnlyTheCertificatesOfServedIngresses(t *testing.T) {
@@ -39,20 +36,4 @@ func TestEveryNodeIsSentOnlyTheCertificatesOfServedIngresses(t *testing.T) {
 	sees(t, c.connect("n2"), classOurs, ours, theirs, "secrets/a/late", "secrets/a/served")
 	c.do(loop.Delete(networking.IngressClasses.Kind, c.View().Lookup(networking.IngressClasses.SubjectOf(class)).Object))
 	sees(t, l, ours, theirs)
-}
-
-func TestAnAgentThatWouldFailAtANewKindIsSentNone(t *testing.T) {
-	c := start(t)
-	c.do(service("web"), loop.Create(networking.IngressClasses, &networkingv1.IngressClass{ObjectMeta: metav1.ObjectMeta{Name: "wake", UID: "wake"}}))
-	c.connect("n2") // which shows that the gateway listens
-	conn, err := c.Broker.ConnectNode("n1")
-	must(t, err)
-	defer conn.Close()
-	answer, err := conn.RequestWithContext(t.Context(), nodelink.RequestSubject("n1", nodelink.Sync), []byte(`{"session":"old"}`))
-	must(t, err)
-	var reply nodelink.Reply[nodelink.Update]
-	must(t, json.Unmarshal(answer.Data, &reply))
-	if entries := reply.Result.Entries; len(entries) != 1 || !strings.Contains(string(entries[0].Facts), "services/a/web") {
-		t.Errorf("it was sent %s", answer.Data)
-	}
 }

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,33 +12,33 @@ import (
 	"wake/schemas/nodelink"
 )
 
-const (
-	// replyBytes ends a reply. With one more object of the largest size, and nodelink.MaxHeld sums, it still fits a NATS message.
-	replyBytes = 2 << 20
-	// maxListing is how many nodes are listed for at a time, so that a crowd of them cannot starve those that follow already.
-	maxListing = 4
-)
+// replyBytes ends a reply. With one more object of the largest size, and nodelink.MaxHeld sums, it still fits a NATS message.
+const replyBytes = 2 << 20
+
+// open starts a session, and gives the first part of how the node's share differs from what it holds.
+func (g *Gateway) open(ctx context.Context, node string, request nodelink.OpenRequest) (nodelink.Update, error) {
+	if len(request.Held) > nodelink.MaxHeld {
+		return nodelink.Update{}, fmt.Errorf("it names %d entries as held, and the most is %d", len(request.Held), nodelink.MaxHeld)
+	}
+	f := g.feeds.start(node, request.Session)
+	f.sending.Lock()
+	defer f.sending.Unlock()
+	_, f.at = g.feeds.take(f)
+	f.unsent, f.held = g.feeds.share.list(f.at, node), sets.New(request.Held...)
+	slices.SortFunc(f.unsent, event.Subject.Compare)
+	f.unsent = slices.Compact(f.unsent)
+	return g.nextPart(ctx, node, f)
+}
 
 // sync waits until a node has something to learn, and gives the next part of it.
 func (g *Gateway) sync(ctx context.Context, node string, request nodelink.SyncRequest) (nodelink.Update, error) {
-	f, err := g.feeds.find(node, request)
+	f, err := g.feeds.resume(node, request.Session)
 	if err != nil {
 		return nodelink.Update{}, err
 	}
 	f.sending.Lock()
 	defer f.sending.Unlock()
-	if !f.listed {
-		g.listing <- struct{}{}
-		defer func() { <-g.listing }()
-	}
-	switch {
-	case len(f.unsent) > 0:
-	case !f.listed:
-		_, f.at = g.feeds.take(f)
-		f.unsent, f.held = g.feeds.share.list(f.at, node), sets.New(request.Held...)
-		slices.SortFunc(f.unsent, event.Subject.Compare)
-		f.unsent = slices.Compact(f.unsent)
-	default:
+	if len(f.unsent) == 0 {
 		g.feeds.confirm(f)
 		if err := g.feeds.await(ctx, f); err != nil {
 			return nodelink.Update{}, err
@@ -69,7 +70,7 @@ func (g *Gateway) nextPart(ctx context.Context, node string, f *feed) (nodelink.
 	}
 	if update.More = len(f.unsent) > 0; !update.More {
 		update.Outdated = f.held.UnsortedList()
-		f.listed, f.unsent, f.at, f.held = true, nil, nil, nil
+		f.unsent, f.at, f.held = nil, nil, nil
 	}
 	return update, nil
 }

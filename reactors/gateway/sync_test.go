@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -32,18 +33,17 @@ func (c *cluster) session(node string) session {
 	return session{c.t, conn, node, rand.Text()}
 }
 
-func (s session) ask(request nodelink.SyncRequest) (reply nodelink.Reply[nodelink.Update]) {
-	request.Session = s.id
-	encoded, err := event.Marshal(request)
+func (s session) ask(method nodelink.Method, held ...nodelink.Sum) (reply nodelink.Reply[nodelink.Update]) {
+	encoded, err := event.Marshal(nodelink.OpenRequest{Session: s.id, Held: held})
 	must(s.t, err)
-	msg, err := s.conn.Request(nodelink.RequestSubject(s.node, nodelink.Sync), encoded, time.Minute)
+	msg, err := s.conn.Request(nodelink.RequestSubject(s.node, method), encoded, time.Minute)
 	must(s.t, err)
 	must(s.t, event.Unmarshal(msg.Data, &reply))
 	return reply
 }
 
-func (s session) sync(request nodelink.SyncRequest) nodelink.Update {
-	reply := s.ask(request)
+func (s session) get(method nodelink.Method, held ...nodelink.Sum) nodelink.Update {
+	reply := s.ask(method, held...)
 	if reply.Error != "" {
 		s.t.Fatal(reply.Error)
 	}
@@ -65,7 +65,7 @@ func TestANodeThatComesBackIsSentOnlyWhatDiffers(t *testing.T) {
 	c.connect("n2")
 	earlier := c.session("n1")
 	var held []nodelink.Sum
-	for _, entry := range earlier.sync(nodelink.SyncRequest{First: true}).Entries {
+	for _, entry := range earlier.get(nodelink.Open).Entries {
 		held = append(held, entry.Sum)
 	}
 
@@ -76,12 +76,15 @@ func TestANodeThatComesBackIsSentOnlyWhatDiffers(t *testing.T) {
 	cordoned.Spec.Unschedulable = true
 	c.do(loop.Update(core.Pods, changed), loop.Delete(core.Pods.Kind, c.pod("goes")), loop.Update(core.Nodes, cordoned), service("new"))
 
-	update := c.session("n1").sync(nodelink.SyncRequest{First: true, Held: held})
+	update := c.session("n1").get(nodelink.Open, held...)
 	if got := subjectsOf(t, update); !slices.Equal(got, []string{"pods/a/changes", "services/a/new"}) || len(update.Outdated) != 2 {
 		t.Errorf("it was sent %v, and told that %d of its entries are outdated", got, len(update.Outdated))
 	}
-	if reply := earlier.ask(nodelink.SyncRequest{}); reply.Error == "" {
+	if reply := earlier.ask(nodelink.Sync); reply.Error == "" {
 		t.Errorf("the earlier session went on with %+v", reply.Result)
+	}
+	if reply := earlier.ask(nodelink.Open, make([]nodelink.Sum, nodelink.MaxHeld+1)...); !strings.Contains(reply.Error, "the most is 100000") {
+		t.Errorf("a node that holds too much got %q", reply.Error)
 	}
 }
 

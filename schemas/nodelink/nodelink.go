@@ -1,7 +1,7 @@
 // Package nodelink is the protocol between a node's agent and a server: JSON requests and replies over NATS.
 //
 // An agent publishes only under Up and subscribes only under Down, and NATS enforces that, so a request's subject tells
-// the server which node it is from. The agent is never in the log's account. It reads through Sync, which passes on
+// the server which node it is from. The agent is never in the log's account. It reads through Open and Sync, which pass on
 // only what its node may see, and writes through Commit, which checks each change.
 package nodelink
 
@@ -34,6 +34,7 @@ type Method string
 
 // The methods, with their requests and replies.
 const (
+	Open        Method = "open"         // OpenRequest, Update
 	Sync        Method = "sync"         // SyncRequest, Update
 	Commit      Method = "commit"       // []Change, the last event's sequence
 	Token       Method = "token"        // TokenRequest, its status
@@ -41,9 +42,6 @@ const (
 	Routed      Method = "routed"       // the sequence that the node's rules reflect; no reply
 	AwaitRouted Method = "await-routed" // a sequence; an empty reply once every live node's rules reflect it
 )
-
-// AllRequests matches every node's requests.
-const AllRequests = root + "*.up.*"
 
 // RequestsFor matches every node's requests of one method.
 func RequestsFor(m Method) string { return root + "*.up." + string(m) }
@@ -77,16 +75,20 @@ type Reply[T any] struct {
 // SyncPatience is how long a server holds a Sync for which it has nothing, before it replies with an empty update.
 const SyncPatience = 30 * time.Second
 
-// SyncRequest asks for the next update of a session. An agent that may have missed a reply starts a new session.
-type SyncRequest struct {
+// OpenRequest starts a session, ends any other of the node's, and asks for the first update.
+// An agent that may have missed a reply opens a new session.
+type OpenRequest struct {
 	Session string `json:"session"`
-	// First starts the session, and ends any other of the node's.
-	First bool `json:"first,omitempty"`
-	// Held is what the agent has as it starts, which is not sent again.
+	// Held is what the agent has, which is not sent again.
 	Held []Sum `json:"held,omitempty"`
 }
 
-// MaxHeld keeps a first request well within a message. An agent that has more entries drops the rest.
+// SyncRequest asks for the rest of a session's update, or for the next.
+type SyncRequest struct {
+	Session string `json:"session"`
+}
+
+// MaxHeld keeps an OpenRequest well within a message. An agent that has more entries drops the rest.
 const MaxHeld = 100_000
 
 // Sum is a server's digest of an entry. It goes by content and not by sequence, so it means the same to any leader,
