@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -111,10 +112,11 @@ func (s *server) awaitDuties(ctx context.Context) (*duties, error) {
 // readiness fails until the standard objects have existed once. One that is deleted later is soon made again.
 func (s *server) readiness(st *store.Store) func() error {
 	var ready atomic.Bool
-	// A new cluster also waits for all that follows from them. An older one may be too busy ever to rest.
-	founding := !st.Replicated() && !bootstrap.Done(st.View())
+	// A new cluster also waits for all that follows from them, unless its users keep it from ever resting.
+	const patience = 30 * time.Second
+	founding, began := !st.Replicated() && !bootstrap.Done(st.View()), time.Now()
 	return func() error {
-		if !ready.Load() && (!bootstrap.Done(st.View()) || founding && !s.rested.Load()) {
+		if !ready.Load() && (!bootstrap.Done(st.View()) || founding && !s.rested.Load() && time.Since(began) < patience) {
 			return errors.New("the default namespaces, roles and classes are still being made")
 		}
 		ready.Store(true)

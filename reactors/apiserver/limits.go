@@ -57,8 +57,8 @@ func (s *Server) withLimits(next http.Handler) http.Handler {
 
 // screen refuses a body that would take too long to decode, and leaves any other to be read again.
 func (a *api) screen(r *http.Request, gvk schema.GroupVersionKind, name string) error {
-	// Its seat vouches for the announced length, so the room is made at once.
-	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+	// An announced length is believed as far as one seat pays for.
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), bytesPerSeat)+bytes.MinRead))
 	if _, err := body.ReadFrom(io.LimitReader(r.Body, maxBodyBytes+1)); err != nil {
 		return apierrors.NewBadRequest("reading the request: " + err.Error())
 	}

@@ -15,6 +15,7 @@ import (
 
 	"wake/reactors/apiserver/resources"
 	"wake/reactors/apiserver/seats"
+	"wake/reactors/apiserver/stack"
 	"wake/reactors/loop"
 	"wake/schemas/coordination"
 	"wake/schemas/report"
@@ -121,6 +122,9 @@ func (s *Server) withLoad(next http.Handler) http.Handler {
 		if err != nil {
 			s.api.fail(w, r, err)
 			return
+		}
+		if c == &l.writes {
+			stack.Reserve()
 		}
 		held := &seat{calls: &l.calls, user: user, weight: weight, leave: leave}
 		defer held.vacate()

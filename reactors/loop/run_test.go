@@ -150,6 +150,16 @@ func TestAnEventRecordsAnInputThatGivesTheSameDecisionAgain(t *testing.T) {
 	}
 }
 
+// Logs hold these digests for good, and "wake replay --check" compares with them.
+func TestTheDigestOfADecisionStaysWhatItIs(t *testing.T) {
+	made := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "one"}, Data: map[string]string{"k": "<é>"}}
+	d := loop.Decision{Changes: []loop.Change{loop.Create(core.ConfigMaps, made).CausedBy(7).Because("it is wanted")}}
+	record, err := perAccount(wantMaps()).Record(loop.Input{View: view.Empty()}, d)
+	if want := "4b217e49a334ef6e65ee58ebf036bc31ddd680b1e8ba7274a9a1702ac4425347"; err != nil || record.Digest.String() != want {
+		t.Errorf("the digest is %s: %v", record.Digest, err)
+	}
+}
+
 func TestARefusalKeepsWhatCameBeforeIsNotedOnceAndIsTriedAgain(t *testing.T) {
 	c := newCluster(t)
 	c.refused.Store("bad-")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strconv"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -57,5 +58,8 @@ func Refuse(w http.ResponseWriter, err error) {
 		err = apierrors.NewServiceUnavailable(err.Error())
 	}
 	status := responsewriters.ErrorToAPIStatus(err)
+	if seconds, ok := apierrors.SuggestsClientDelay(err); ok {
+		w.Header().Set("Retry-After", strconv.Itoa(seconds))
+	}
 	responsewriters.WriteRawJSON(int(status.Code), status, w)
 }

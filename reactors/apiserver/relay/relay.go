@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,7 +23,6 @@ import (
 	"wake/events/latch"
 	"wake/events/lead"
 	"wake/reactors/apiserver/caller"
-	"wake/reactors/apiserver/stack"
 )
 
 const (
@@ -32,6 +32,8 @@ const (
 	adriftPatience = time.Second
 	// drainPatience is how long a server that is stopping lets writes finish, and then how long it lets the rest wind up.
 	drainPatience = 500 * time.Millisecond
+	// maxWaiting bounds the requests that an election holds up, which have yet to meet the API's own limits.
+	maxWaiting = 4096
 )
 
 // Config is how a Front reaches the other servers.
@@ -64,10 +66,15 @@ type Front struct {
 	config    Config
 	transport *http.Transport
 	backend   latch.Latch[*backend]
+
+	waiting    atomic.Int64
+	maxWaiting int64
 }
 
 // New makes a front.
-func New(config Config) *Front { return &Front{config: config, transport: newTransport(config.TLS)} }
+func New(config Config) *Front {
+	return &Front{config: config, transport: newTransport(config.TLS), maxWaiting: maxWaiting}
+}
 
 // Close ends its idle connections to other servers.
 func (f *Front) Close() { f.transport.CloseIdleConnections() }
@@ -101,15 +108,19 @@ func (f *Front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, "ok") // a client that has left needs no answer
 		return
 	}
-	if !isRead(r) {
-		stack.Reserve()
+	if f.waiting.Add(1) > f.maxWaiting {
+		f.waiting.Add(-1)
+		caller.Refuse(w, apierrors.NewTooManyRequests("too many requests are waiting for the cluster's leader; try again later", 1))
+		return
 	}
+	waited := sync.OnceFunc(func() { f.waiting.Add(-1) })
+	defer waited()
 	r, relayed, err := f.receive(r)
 	if err != nil {
 		caller.Refuse(w, apierrors.NewUnauthorized(err.Error()))
 		return
 	}
-	req := &request{Front: f, w: w, r: r, relayed: relayed, deadline: time.Now().Add(patienceOf(r))}
+	req := &request{Front: f, w: w, r: r, relayed: relayed, waited: waited, deadline: time.Now().Add(patienceOf(r))}
 	for !req.try() {
 		if relayed {
 			misdirected(w)
@@ -145,6 +156,8 @@ type request struct {
 	// relayed is whether another server sent it, which will try elsewhere if this one does not lead.
 	relayed  bool
 	deadline time.Time
+	// waited gives up its place among those that wait.
+	waited func()
 }
 
 // try answers the request, or reports that nothing was done about it.
@@ -170,7 +183,11 @@ func (q *request) offer(api string) (answered bool) {
 	defer cancel()
 	silence := time.AfterFunc(time.Until(q.deadline), cancel)
 	defer silence.Stop()
-	return q.forward(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotFirstResponseByte: func() { silence.Stop() }}), api)
+	answering := func() {
+		silence.Stop()
+		q.waited()
+	}
+	return q.forward(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotFirstResponseByte: answering}), api)
 }
 
 // isLocal reports whether a request is about this server, and so is answered without a leader too.
@@ -194,6 +211,7 @@ func (q *request) tryWith(b *backend) (answered bool) {
 	if err != nil || (q.relayed && !leader.Here) {
 		return false
 	}
+	q.waited()
 	if !isRead(q.r) {
 		if !b.writing.TryRLock() {
 			return false

@@ -77,6 +77,37 @@ func TestAWriteIsSentAgainOnlyIfTheLeaderNeverAskedForItsBody(t *testing.T) {
 	}
 }
 
+func TestOnlySoManyRequestsWaitForALeader(t *testing.T) {
+	front := New(Config{Others: func() []string { return nil }})
+	front.maxWaiting = 3
+	answers := make(chan *httptest.ResponseRecorder)
+	ask := func() {
+		answer := httptest.NewRecorder()
+		front.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/api", nil))
+		answers <- answer
+	}
+	for range 5 {
+		go ask()
+	}
+	for range 2 {
+		if answer := <-answers; answer.Code != http.StatusTooManyRequests || answer.Header().Get("Retry-After") != "1" {
+			t.Errorf("one too many got %d with %v", answer.Code, answer.Header())
+		}
+	}
+
+	leader := follower{HandlerFunc: func(http.ResponseWriter, *http.Request) {}}
+	go front.Serve(t.Context(), leader, leader)
+	for range 10 {
+		if answer := <-answers; answer.Code != http.StatusOK {
+			t.Fatalf("once there was a leader, a request got %d", answer.Code)
+		}
+		go ask()
+	}
+	for range 3 {
+		<-answers
+	}
+}
+
 func TestAClientThatStopsReadingCannotKeepAServerFromStopping(t *testing.T) {
 	var broken atomic.Bool
 	server, stop := start(t, func(w http.ResponseWriter, _ *http.Request) {
