@@ -58,6 +58,15 @@ func TestEverySeedIsSafeAndConverges(t *testing.T) {
 	}
 }
 
+// A change to the simulation's draws makes other runs of these, which are then only some more seeds.
+func TestSeedsThatTheSoakHasFoundFaultsWith(t *testing.T) {
+	for seed, fault := range map[uint64]string{6154: "a pod that is gone hid why a rollout is stuck"} {
+		if violation := Run(t, seed, Bug{}).Violation; violation != nil {
+			t.Errorf("seed %d, in which %s: %v", seed, fault, violation)
+		}
+	}
+}
+
 func TestASeedReplaysByteForByte(t *testing.T) {
 	for seed := range uint64(4) {
 		first, second := Run(t, seed, Bug{}), Run(t, seed, Bug{})

@@ -29,6 +29,8 @@ func Stuck() loop.Reactor {
 
 func stuckKeys(v *view.View, c view.Change) []loop.Key {
 	switch {
+	case c.Kind == core.Pods.Kind && c.New == nil: // its trouble may have hidden another's
+		return deploymentOf(v, c.Old.Object)
 	case c.New == nil:
 	case c.Kind == apps.Deployments.Kind:
 		return []loop.Key{c.Subject}
