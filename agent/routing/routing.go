@@ -10,7 +10,7 @@
 //	A  picks among all endpoints              → E, or REFUSE
 //	L  picks among this node's endpoints      → E, or REFUSE, or DROP
 //	H  does so for the host's 127.0.0.1      → E, or REFUSE
-//	E  translates to one endpoint
+//	E  translates to one endpoint; for most on other nodes, the rule that picks it does
 //
 // To masquerade, refuse or drop is only decided here, as a netfilter.Fate; podnet's rules carry it out.
 package routing

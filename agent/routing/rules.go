@@ -27,6 +27,8 @@ type site struct {
 	node string
 }
 
+func (s site) isRemote(e endpoint) bool { return e.node != "" && e.node != s.node }
+
 // ruleset is the rules of some Services.
 type ruleset struct {
 	// shared is their rules in the chains that all Services use, where order does not matter.
@@ -146,7 +148,7 @@ func (p portRules) external() string {
 // fromLoopback keeps a call to 127.0.0.1 on this node. To let it leave, the host's own link would have to accept
 // loopback addresses, which would open what listens there to the neighbours.
 func (p portRules) fromLoopback() []string {
-	if !slices.ContainsFunc(p.endpoints, func(e endpoint) bool { return e.node != "" && e.node != p.site.node }) {
+	if !slices.ContainsFunc(p.endpoints, p.site.isRemote) {
 		return nil
 	}
 	const loopback = "-s 127.0.0.0/8 "
@@ -167,31 +169,35 @@ func (p portRules) pickLocal() string {
 func (p portRules) pick(role string, endpoints []endpoint, otherwise string) string {
 	endpoints = usable(endpoints)
 	var remembered, random []string
+	last := "-j " + otherwise
 	for i, e := range endpoints {
-		chain := p.translate(e.address)
+		send := p.sendTo(e)
 		if p.affinitySeconds > 0 {
 			remembered = append(remembered,
-				fmt.Sprintf("-m recent --name %s --rcheck --seconds %d --reap -j %s", chain, p.affinitySeconds, chain))
+				fmt.Sprintf("-m recent --name %s --rcheck --seconds %d --reap %s", p.chainName("E", e.address.String()), p.affinitySeconds, send))
 		}
 		if left := len(endpoints) - i; left > 1 {
-			random = append(random, fmt.Sprintf("-m statistic --mode random --probability %.10f -j %s", 1/float64(left), chain))
+			random = append(random, fmt.Sprintf("-m statistic --mode random --probability %.10f %s", 1/float64(left), send))
 		} else {
-			otherwise = chain
+			last = send
 		}
 	}
-	return p.chain(role, "", slices.Concat(remembered, random, []string{"-j " + otherwise}))
+	return p.chain(role, "", slices.Concat(remembered, random, []string{last}))
 }
 
-func (p portRules) translate(to netip.AddrPort) string {
-	remember := ""
+// sendTo ends a rule that translates to an endpoint. The kernel checks the whole table at each change, so an endpoint
+// gets a chain only if it needs one, which few do in a large cluster.
+func (p portRules) sendTo(e endpoint) string {
+	to, remember := e.address, ""
 	if p.affinitySeconds > 0 {
 		remember = fmt.Sprintf("-m recent --name %s --set ", p.chainName("E", to.String()))
 	}
-	return p.chain("E", to.String(), []string{
-		// A pod that is sent to itself would answer itself directly, from the wrong address.
-		fmt.Sprintf("-s %s %s", to.Addr(), netfilter.Masquerade.Set()),
-		fmt.Sprintf("-p %s %s-j DNAT --to-destination %s", p.protocol, remember, to),
-	})
+	translate := fmt.Sprintf("-p %s %s-j DNAT --to-destination %s", p.protocol, remember, to)
+	if remember == "" && p.site.isRemote(e) {
+		return translate
+	}
+	// A pod that is sent to itself would answer itself directly, from the wrong address.
+	return "-j " + p.chain("E", to.String(), []string{fmt.Sprintf("-s %s %s", to.Addr(), netfilter.Masquerade.Set()), translate})
 }
 
 func (p portRules) chain(role, detail string, rules []string) string {
