@@ -110,9 +110,9 @@ func TestAnAgentsConnectionIsConfinedToItsSubjects(t *testing.T) {
 			t.Errorf("subscribing to %s: %v", subject, err)
 		}
 	}
-	// The server answers a method that it lacks, so each of these would have it speak if it went by the reply subject.
+	// The server refuses a session that it lacks, so each of these would have it speak if it went by the reply subject.
 	const log = "wake.v1._.configmaps.default._"
-	own := nodelink.RequestSubject("n2", "unknown")
+	own := nodelink.RequestSubject("n2", nodelink.Sync)
 	for _, target := range []string{log, nodelink.DialSubject("n3"), nodelink.RequestSubject("n3", nodelink.Sync)} {
 		get(0, errors.Join(
 			n2.PublishRequest(target, nodelink.Inbox("n3")+".x", []byte("{}")),
@@ -124,7 +124,7 @@ func TestAnAgentsConnectionIsConfinedToItsSubjects(t *testing.T) {
 	get(n2.Request(own, nil, time.Minute))
 
 	last := nodelink.Inbox("n3") + ".last"
-	get(0, n3.PublishRequest(nodelink.RequestSubject("n3", "unknown"), last, nil))
+	get(0, n3.PublishRequest(nodelink.RequestSubject("n3", nodelink.Sync), last, nil))
 	if first := get(heard.NextMsg(time.Minute)); first.Subject != last {
 		t.Errorf("n3 was sent %s on %s", first.Data, first.Subject)
 	}
@@ -171,7 +171,7 @@ func TestOnlyAMembersOwnKeyAndCertificateOpenALink(t *testing.T) {
 
 	earlier, conn := get(m.Connect(welcome)), get(m.Connect(welcome))
 	f.Until("the earlier connection's end", earlier.IsClosed)
-	get(conn.Request(nodelink.RequestSubject("n2", "unknown"), nil, time.Minute))
+	get(conn.Request(nodelink.RequestSubject("n2", nodelink.Sync), nil, time.Minute))
 	get(f.Client("", "").RemoveNode(ctx, "n2"))
 	f.Until("the connection's end", conn.IsClosed)
 	refused("a removed machine", m.Credentials(welcome))
