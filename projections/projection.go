@@ -96,13 +96,14 @@ func tuning() *pebble.Options {
 		Logger:             pebbleLogger{},
 		// It fills only as blocks are read. Memtables count against it, and would leave nothing of the default 8 MB.
 		CacheSize: 32 << 20,
-		// Each flush touches every keyspace, so each compaction of level 0 rewrites much of the next. This makes a third as many.
-		L0CompactionThreshold: 12, L0StopWritesThreshold: 36,
 	}
 	// The default scheduler wakes ten times a second to see whether more compactions may run at once. Here one ever may.
 	options.Experimental.CompactionScheduler = pebble.NewConcurrencyLimitSchedulerWithNoPeriodicGrantingForTest()
-	// Every creation looks up a key that is not there. Deeper levels inherit this.
+	// Deeper levels inherit these. An event is much like those before it, and a block of the default 4 KB has room for one.
+	options.Levels[0].BlockSize = 32 << 10
+	// Every creation looks up a key that is not there.
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
 	return options
 }
 
