@@ -69,14 +69,20 @@ func TestWhatNestsOrSwellsPastItsLimitIsRefused(t *testing.T) {
 	for i := range 60 {
 		aliases += fmt.Sprintf("  a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
+	repeated := func(times int) string {
+		return "metadata: {name: repeated}\nrevision: 1\ndata: {a: &a " + strings.Repeat("x", 100_000) + ", b: [" + strings.Repeat("*a, ", times) + "]}"
+	}
 	s := up(t)
 	for name, c := range map[string]struct{ line, contentType, body, want string }{
-		"JSON at the limit":  {"POST " + revisions, "application/json", nested(1000), "201 "},
-		"JSON past it":       {"POST " + revisions, "application/json", strings.Replace(nested(1001), "deep", "deeper", 1), "more than 1000 levels"},
-		"JSON far past it":   {"POST " + revisions, "application/json", nested(400_000), "400 "},
-		"YAML far past it":   {"POST " + revisions, "application/yaml", "data: " + strings.Repeat("[", 2<<20), "400 "},
-		"YAML with aliases":  {"POST " + revisions, "application/yaml", aliases, "excessive aliasing"},
-		"an apply with them": {"PATCH " + revisions + "/swollen?fieldManager=a", "application/apply-patch+yaml", aliases, "excessive aliasing"},
+		"JSON at the limit":       {"POST " + revisions, "application/json", nested(1000), "201 "},
+		"JSON past it":            {"POST " + revisions, "application/json", strings.Replace(nested(1001), "deep", "deeper", 1), "more than 1000 levels"},
+		"JSON far past it":        {"POST " + revisions, "application/json", nested(400_000), "400 "},
+		"YAML far past it":        {"POST " + revisions, "application/yaml", "data: " + strings.Repeat("[", 2<<20), "400 "},
+		"YAML with aliases":       {"POST " + revisions, "application/yaml", aliases, "aliases written out"},
+		"a long string, repeated": {"POST " + revisions, "application/yaml", repeated(100_000), "aliases written out"},
+		"a few aliases":           {"POST " + revisions, "application/yaml", repeated(20), "201 "},
+		"an alias of itself":      {"POST " + revisions, "application/yaml", "data: &a [*a]", "contains itself"},
+		"an apply with them":      {"PATCH " + revisions + "/swollen?fieldManager=a", "application/apply-patch+yaml", aliases, "aliases written out"},
 		"a long JSON patch": {
 			"PATCH /api/v1/namespaces/default", "application/json-patch+json",
 			"[" + strings.Repeat(`{"op":"test","path":"/kind","value":"Namespace"},`, 10_000) + `{"op":"remove","path":"/spec"}]`, "413 ",

@@ -72,6 +72,9 @@ func (s *Server) Screen(gvk schema.GroupVersionKind, name string, object []byte)
 }
 
 func (a *api) screenBody(gvk schema.GroupVersionKind, name, contentType string, body []byte) error {
+	if err := screenAliases(contentType, body); err != nil {
+		return err
+	}
 	if fault := a.quantities.Check(gvk, contentType, body); fault != nil {
 		return apierrors.NewInvalid(gvk.GroupKind(), name, field.ErrorList{fault})
 	}
