@@ -96,6 +96,8 @@ func tuning() *pebble.Options {
 		Logger:             pebbleLogger{},
 		// It fills only as blocks are read. Memtables count against it, and would leave nothing of the default 8 MB.
 		CacheSize: 32 << 20,
+		// A flush is about a megabyte, and touches every keyspace. So each rewrites most of the first level, by default 64 MB.
+		LBaseMaxBytes: 4 << 20,
 	}
 	// The default scheduler wakes ten times a second to see whether more compactions may run at once. Here one ever may.
 	options.Experimental.CompactionScheduler = pebble.NewConcurrencyLimitSchedulerWithNoPeriodicGrantingForTest()
