@@ -29,6 +29,8 @@ type tally struct {
 	// known is what it served when its reactors last knew everything. A pod that has come up since may yet be taken
 	// for one that is no loss. It is 0 once others have changed what the workload serves or wants.
 	known int
+	// strays are the pods that it has adopted since then, which a step that was decided meanwhile cannot allow for.
+	strays int
 }
 
 // checkBounds compares each workload with what it was before an actor's decision.
@@ -40,13 +42,16 @@ func (w *world) checkBounds(actor string) {
 	for _, workload := range w.objects(append([]*kind.Kind{batch.Jobs.Kind}, rolling...)...) {
 		is := count(w.view(), workload)
 		was, existed := w.tallies[workload.Object.GetUID()]
-		switch is.known = was.known; {
+		switch is.known, is.strays = was.known, was.strays; {
 		case !existed:
 		case adopts || !slices.Contains(is.reactors, actor):
 			if adopts || is.serving < was.serving || is.wanted != was.wanted {
 				is.known = 0
 			}
-		case is.size > was.size && is.size > is.ceiling:
+			if adopts {
+				is.strays += max(0, is.size-was.size)
+			}
+		case is.size > was.size && is.size > is.ceiling+is.strays:
 			w.violate(Surge, "%s took %s from %d to %d, and the most is %d", actor, workload.Subject, was.size, is.size, is.ceiling)
 		case is.serving < was.serving && is.serving < min(is.floor, is.known):
 			w.violate(Availability, "%s took %s from %d available pods to %d, and the least is %d", actor, workload.Subject, was.serving, is.serving, is.floor)
@@ -62,7 +67,7 @@ func (w *world) catchUp() {
 		return
 	}
 	for uid, t := range w.tallies {
-		t.known = t.serving
+		t.known, t.strays = t.serving, 0
 		w.tallies[uid] = t
 	}
 }

@@ -60,7 +60,10 @@ func TestEverySeedIsSafeAndConverges(t *testing.T) {
 
 // A change to the simulation's draws makes other runs of these, which are then only some more seeds.
 func TestSeedsThatTheSoakHasFoundFaultsWith(t *testing.T) {
-	for seed, fault := range map[uint64]string{6154: "a pod that is gone hid why a rollout is stuck"} {
+	for seed, fault := range map[uint64]string{
+		6154: "a pod that is gone hid why a rollout is stuck",
+		7822: "a pod that a user handed back was counted against the rollout's surge",
+	} {
 		if violation := Run(t, seed, Bug{}).Violation; violation != nil {
 			t.Errorf("seed %d, in which %s: %v", seed, fault, violation)
 		}
