@@ -2,9 +2,11 @@ package projections
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"wake/schemas/event"
 )
@@ -51,7 +53,7 @@ func (m *Moment) walk(span Span, visit func(life) error) error {
 		return err
 	}
 	var stopped error
-	err = scan(m.snapshot, span.bounds(space(currentSpace)), forward, func(k, value []byte) error {
+	err = m.scanCurrent(span, func(k, value []byte) error {
 		if l := (life{k[1:], readSeq(value), value}); l.born <= m.Seq {
 			if stopped = visitEnded(l.subject); stopped == nil {
 				stopped = visit(l)
@@ -66,6 +68,34 @@ func (m *Moment) walk(span Span, visit func(life) error) error {
 		return nil
 	}
 	return err
+}
+
+// scanCurrent goes straight to each object that the view knows of. Stepping from key to key would pass every one that
+// has been deleted and not yet compacted away, and the longer the log is, the more of those there are.
+func (m *Moment) scanCurrent(span Span, visit func(k, value []byte) error) error {
+	bounds := span.bounds(space(currentSpace))
+	resource, namespace, _ := strings.Cut(strings.TrimSuffix(span.Prefix, "/"), "/")
+	if span.Exact || !m.p.viewsAll(resource) {
+		return scan(m.snapshot, bounds, forward, visit)
+	}
+	current, err := m.snapshot.NewIter(bounds)
+	if err != nil {
+		return err
+	}
+	for subject := range m.latest.Subjects(resource, namespace, span.From) {
+		k := space(currentSpace).subject(subject)
+		if !current.SeekGE(k) {
+			break // at a failure, which Close reports
+		}
+		var value []byte
+		if value, err = current.ValueAndErr(); err == nil && bytes.Equal(current.Key(), k) {
+			err = visit(k, value)
+		}
+		if err != nil {
+			break
+		}
+	}
+	return cmp.Or(current.Close(), err)
 }
 
 // ended lists, by subject, the objects that a span had at the moment and that have been deleted since.
