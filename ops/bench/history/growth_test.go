@@ -16,7 +16,9 @@ import (
 	"wake/schemas/event"
 )
 
-var fullSize = flag.Uint64("events", 5_000_000, "the length of the longer log of BenchmarkGrowth")
+var fullSize = flag.Uint64("events", 5_000_000, "the length of the longer log")
+
+func sizes() []event.Seq { return []event.Seq{event.Seq(*fullSize / 10), event.Seq(*fullSize)} }
 
 // figures are measurements by their units.
 type figures map[string]float64
@@ -24,9 +26,8 @@ type figures map[string]float64
 // BenchmarkGrowth compares the real binary, with no agent, on a long log and on a tenth of it. The same objects exist at
 // the end of both. Each run is one trial, whatever -benchtime says.
 func BenchmarkGrowth(b *testing.B) {
-	sizes := []event.Seq{event.Seq(*fullSize / 10), event.Seq(*fullSize)}
 	var servers []*clustertest.Server
-	for _, size := range sizes {
+	for _, size := range sizes() {
 		s := grown(b, size)
 		s.Stop()
 		servers = append(servers, s)
@@ -35,8 +36,8 @@ func BenchmarkGrowth(b *testing.B) {
 	for unit := range long {
 		ratios[unit] = long[unit] / short[unit]
 	}
-	short.report(b, "events="+sizes[0].String())
-	long.report(b, "events="+sizes[1].String())
+	short.report(b, "events="+sizes()[0].String())
+	long.report(b, "events="+sizes()[1].String())
 	ratios.report(b, "ratio")
 }
 

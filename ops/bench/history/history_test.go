@@ -13,7 +13,7 @@ import (
 
 // BenchmarkHistory asks questions about the end of a log and about its middle, through the API over TLS.
 func BenchmarkHistory(b *testing.B) {
-	for _, size := range []event.Seq{100_000, 1_000_000} {
+	for _, size := range sizes() {
 		b.Run("events="+size.String(), func(b *testing.B) {
 			s := grown(b, size)
 			ctx, c := b.Context(), s.Client("", "")

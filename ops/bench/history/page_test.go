@@ -11,7 +11,6 @@ import (
 
 	"wake/ops/ui"
 	"wake/ops/ui/browser"
-	"wake/schemas/event"
 	"wake/schemas/report"
 )
 
@@ -22,7 +21,7 @@ const painted = `new Promise(done => requestAnimationFrame(function look() {
 
 // BenchmarkPage measures the first view of `wake ui`, on a log whose every event is in the stretch that it shows.
 func BenchmarkPage(b *testing.B) {
-	for _, size := range []event.Seq{100_000, 1_000_000} {
+	for _, size := range sizes() {
 		b.Run("events="+size.String(), func(b *testing.B) {
 			c := grown(b, size).Client("", "")
 			ctx, stop := context.WithCancel(b.Context())
