@@ -98,10 +98,10 @@ func (s server) capacity() float64 {
 	const span = 2 * time.Second
 	var made atomic.Int64
 	var clients sync.WaitGroup
-	writer, end := s.user("flooder"), time.Now().Add(span)
+	writer, manifest, end := s.user("flooder"), tedious(), time.Now().Add(span)
 	for range 64 {
 		clients.Go(func() {
-			for time.Now().Before(end) && writer.create(s.t.Context(), configMap("flood", 1000)) == created {
+			for time.Now().Before(end) && writer.create(s.t.Context(), manifest) == created {
 				made.Add(1)
 			}
 		})

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
+	"strconv"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -19,6 +21,16 @@ type floodOrder struct {
 	Kubeconfig string
 	PerSecond  float64
 	Span       time.Duration
+}
+
+// tedious is a ConfigMap with a thousand keys. It costs the server far more than its client, which can so offer ten
+// times what the server takes, from the same cores.
+func tedious() string {
+	data := map[string]string{}
+	for key := range 1000 {
+		data[strconv.Itoa(key)] = ""
+	}
+	return fmt.Sprintf(`{"metadata":{"generateName":"flood-"},"data":%s}`, must(json.Marshal(data)))
 }
 
 // flood starts clients in a process of their own, where they take neither the server's memory nor turns in its scheduler.
@@ -41,7 +53,7 @@ func runFlood(text string) {
 	must(0, json.Unmarshal([]byte(text), &order))
 	config := must(clientcmd.BuildConfigFromFlags("", order.Kubeconfig))
 	config.Impersonate = rest.ImpersonationConfig{UserName: "flooder", Groups: []string{"system:masters"}}
-	flooder, manifest := user{must(rest.HTTPClientFor(config)), config.Host}, configMap("flood", 1000)
+	flooder, manifest := user{must(rest.HTTPClientFor(config)), config.Host}, tedious()
 
 	var flood answers
 	unanswered := make(chan struct{}, 4*(oneUsersWriteSeats+writeLine)) // or the clients' own backlog would slow them
