@@ -16,8 +16,11 @@ import (
 )
 
 // A deleted pod waits for its traffic to be routed elsewhere for a third of its grace period, within these bounds.
-// The longest outlasts a busy disk or an election, and the time in which a silent node is found lost.
-const minDrain, MaxDrain = 2 * time.Second, 10 * time.Second
+const (
+	minDrain = 2 * time.Second
+	// MaxDrain outlasts a busy disk or an election, and the time in which a silent node is found lost.
+	MaxDrain = 10 * time.Second
+)
 
 // drained reports whether a pod may be told to stop without dropping a request. It may once its EndpointSlices
 // have let go of it, and every node has applied that.

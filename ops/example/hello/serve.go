@@ -63,10 +63,12 @@ func listenAndServe(ctx context.Context, address string) error {
 func answerRequests(ctx context.Context, listener net.Listener, handler http.Handler) error {
 	var open atomic.Int64
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, ConnState: func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
+		switch state {
+		case http.StateNew:
 			open.Add(1)
-		} else if state == http.StateClosed {
+		case http.StateClosed:
 			open.Add(-1)
+		default:
 		}
 	}}
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
