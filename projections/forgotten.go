@@ -50,9 +50,7 @@ func (p *Projection) KeysLeftBehind(c *Checkpoint) (keyIDs []string, err error) 
 		seen[ev.Data.Sealed.KeyID] = true
 	}
 	collect := func(k, value []byte) error {
-		var ev struct {
-			Data struct{ Sealed *event.Sealed }
-		}
+		var ev event.Event
 		if body := decodeStored(trailingSeq(k), value).Body; !bytes.Contains(body, []byte(`"sealed":`)) {
 			return nil
 		} else if err := event.Unmarshal(body, &ev); err != nil || ev.Data.Sealed == nil || seen[ev.Data.Sealed.KeyID] {

@@ -201,6 +201,26 @@ func TestAnAgeTakesOnlyWhatIsOlderAndLeavesAnIdleLogAlone(t *testing.T) {
 	s.check()
 }
 
+func TestATrimGivesUpTheKeysOfWhatItDropsAndNoOthers(t *testing.T) {
+	s, ctx := newSite(t), store.WithOrigin(t.Context(), &store.Origin{Actor: "test"})
+	secrets, key := s.For(core.Secrets.Kind), "/secrets/default/gone"
+	s.must(secrets.Create(ctx, key, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "gone"}, Data: map[string][]byte{"k": {1}}}, nil, 0))
+	made, err := s.Projection().Get(core.Secrets.Subject("default", "gone"))
+	s.must(err)
+	s.must(secrets.Delete(ctx, key, &corev1.Secret{}, nil, storage.ValidateAllObjectFunc, nil, storage.DeleteOptions{}))
+	s.write(20)
+	s.settle(leastSize)
+
+	var givenUp []string
+	for keyID, err := range s.Projection().ForgottenKeys() {
+		s.must(err)
+		givenUp = append(givenUp, keyID)
+	}
+	if len(givenUp) != 1 || givenUp[0] != made.Sealed.KeyID {
+		t.Errorf("it gave up %q, and the deleted Secret had %s", givenUp, made.Sealed.KeyID)
+	}
+}
+
 func TestABacklogGoesInPartsAndGivesItsRoomBack(t *testing.T) {
 	const each, count = 1_000_000, 20
 	s, random := newSite(t), rand.NewChaCha8([32]byte{})

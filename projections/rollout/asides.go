@@ -57,7 +57,7 @@ func (g *gathering) endpointsAfter(ctx context.Context, cause event.Seq) error {
 		return err
 	}
 	routes := func(s *projections.Stored) bool {
-		var ev struct{ Cause event.Seq }
+		var ev event.Event
 		return isSlice(s.Subject) && event.Unmarshal(s.Body, &ev) == nil && ev.Cause == cause
 	}
 	_, err = g.search(ctx, projections.Query{Root: root, After: cause, Through: g.head}, routes, routes)

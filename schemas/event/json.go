@@ -27,7 +27,8 @@ func Marshal(value any) ([]byte, error) { return json.Marshal(value, writing) }
 // Write is Marshal into a writer.
 func Write(w io.Writer, value any) error { return json.MarshalWrite(w, value, writing) }
 
-// Unmarshal reads what Marshal wrote. It is for types in which no number is decoded into an interface.
+// Unmarshal reads what Marshal wrote. Unlike encoding/json, it matches names only in their exact case.
+// It is for types in which no number is decoded into an interface.
 func Unmarshal(data []byte, value any) error { return json.Unmarshal(data, value, reading) }
 
 // WithVersion gives a copy of an encoded object in which metadata.resourceVersion, which must be there, is seq.
