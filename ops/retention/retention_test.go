@@ -67,18 +67,18 @@ func (s *site) write(decisions int) {
 	}
 }
 
-// settle runs a trimmer until the log is within its size, and what it gave up is gone.
-func (s *site) settle(size uint64) {
+// settle runs a trimmer until the log is within the least size, and what it gave up is gone.
+func (s *site) settle() {
 	s.t.Helper()
 	ctx, stop := context.WithCancel(s.t.Context())
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		s.trimmer(Policy{Size: size}).Run(ctx)
+		s.trimmer(Policy{Size: leastSize}).Run(ctx)
 	}()
 	err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, 3*time.Minute, true, func(ctx context.Context) (bool, error) {
 		now, err := s.Log().Size(ctx)
-		return now <= size, err
+		return now <= leastSize, err
 	})
 	stop()
 	<-stopped
@@ -145,7 +145,7 @@ func TestACrashAfterAnyStepLosesNothing(t *testing.T) {
 
 			s.start()
 			s.write(5)
-			s.settle(leastSize)
+			s.settle()
 			s.check()
 
 			s.Stop()
@@ -167,7 +167,7 @@ func TestNothingIsTrimmedThatCannotBeArchived(t *testing.T) {
 		t.Errorf("the log starts after %d: %v", start.Seq, err)
 	}
 	s.must(os.Remove(filepath.Dir(s.archives)))
-	s.settle(leastSize)
+	s.settle()
 	s.check()
 }
 
@@ -209,7 +209,7 @@ func TestATrimGivesUpTheKeysOfWhatItDropsAndNoOthers(t *testing.T) {
 	s.must(err)
 	s.must(secrets.Delete(ctx, key, &corev1.Secret{}, nil, storage.ValidateAllObjectFunc, nil, storage.DeleteOptions{}))
 	s.write(20)
-	s.settle(leastSize)
+	s.settle()
 
 	var givenUp []string
 	for keyID, err := range s.Projection().ForgottenKeys() {
@@ -240,7 +240,7 @@ func TestABacklogGoesInPartsAndGivesItsRoomBack(t *testing.T) {
 		t.Errorf("the first trim takes %v: %v", cut, err)
 	}
 
-	s.settle(leastSize)
+	s.settle()
 	var used int64
 	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
 		used = sizeOf(s.dir)
