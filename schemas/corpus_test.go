@@ -172,7 +172,7 @@ func ask(t *testing.T, s server, sec section, name string, steps any) (effects m
 
 var (
 	// clockwork is the ages and dates in cells.
-	clockwork = regexp.MustCompile(`^\d+s$|\d+y\b|^[-\d]+T[:\d]+Z$`)
+	clockwork = regexp.MustCompile(`^\d+s$|\d+y(\d+d)?\b|^[-\d]+T[:\d]+Z$`)
 	// incidental is what differs from run to run, or comes from admission.
 	incidental = regexp.MustCompile(`^\.metadata\.(uid|resourceVersion|creationTimestamp|managedFields)|` +
 		`^\.spec$|^\.spec\.(priority|preemptionPolicy|tolerations\[.*|taints\[.*)$|last(Phase)?TransitionTime$`)

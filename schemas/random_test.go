@@ -7,12 +7,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/google/go-cmp/cmp"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/randfill"
 
 	"wake/schemas"
@@ -71,6 +73,8 @@ func useWords(v reflect.Value, filler *randfill.Filler) {
 }
 
 func TestRulesCopeWithAnyObject(t *testing.T) {
+	klog.SetLogger(logr.Discard()) // upstream logs a line for each invalid range that it is asked to warn of
+	t.Cleanup(klog.ClearLogger)
 	for _, k := range schemas.Builtin.All() {
 		t.Run(k.Plural, func(t *testing.T) {
 			for seed := range int64(70) {

@@ -22,13 +22,16 @@ import (
 // rules answers with a kind's rules, in the order in which the API server calls them.
 type rules struct{}
 
+// today stands still, so that no answer depends on the day of the test.
+var today = time.Date(2026, time.June, 1, 0, 0, 0, 0, time.UTC)
+
 func (rules) write(t *testing.T, k *kind.Kind, sent, stored document, status bool) (document, []metav1.StatusCause) {
 	obj := decode(t, k, sent)
 	k.Default(obj)
 	var faults field.ErrorList
 	switch {
 	case stored == nil:
-		obj.SetCreationTimestamp(metav1.Now())
+		obj.SetCreationTimestamp(metav1.NewTime(today))
 		obj.SetUID("00000000-0000-0000-0000-000000000000")
 		k.PrepareCreate(obj)
 		faults = k.Validate(obj)
@@ -51,7 +54,7 @@ func (rules) write(t *testing.T, k *kind.Kind, sent, stored document, status boo
 }
 
 func (rules) row(t *testing.T, k *kind.Kind, obj document) ([]metav1.TableColumnDefinition, []any) {
-	return k.Columns, k.Cells(decode(t, k, obj), time.Now())
+	return k.Columns, k.Cells(decode(t, k, obj), today)
 }
 
 func (rules) remove(*testing.T, *kind.Kind, document) {}
