@@ -14,10 +14,13 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"wake/events/reindex"
 )
 
 // MaxMessage is the most that one NATS message may hold.
@@ -51,6 +54,9 @@ func startBroker(dir string, adjust func(*server.Options)) (*Broker, error) {
 	err := os.MkdirAll(dir, 0o700)
 	if err != nil {
 		return nil, err
+	}
+	if err := reindex.CatchUp(filepath.Join(dir, server.JetStreamStoreDir, logAccount, "streams", StreamName)); err != nil {
+		slog.Info("JetStream may have to read the whole log before it starts", "reason", err)
 	}
 	b := &Broker{}
 	b.options = &server.Options{

@@ -125,3 +125,22 @@ func TestNothingAcknowledgedIsLostToAKill(t *testing.T) {
 		}
 	}
 }
+
+func TestAfterACrashJetStreamHasNothingToRebuild(t *testing.T) {
+	if actAsWriter(t) {
+		return
+	}
+	dir, crashed := t.TempDir(), t.TempDir()
+	c := start(t, dir)
+	c.commit(t, put("indexed"))
+	c.stop()
+	start(t, dir).commit(t, put("newer than the index"))
+	must(t, os.CopyFS(crashed, os.DirFS(dir)))
+
+	next := writer(t, crashed, 1)
+	next.Stderr = nil
+	out, err := next.CombinedOutput()
+	if err != nil || !strings.HasPrefix(string(out), "acknowledged") {
+		t.Errorf("the next writer ended with %v, and said:\n%s", err, out)
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"wake/ops/cluster/clustertest"
 	"wake/schemas/event"
@@ -52,7 +53,7 @@ func (f figures) report(b *testing.B, name string) {
 
 // costs runs the binary in the place of a server that has stopped, and asks it through that server's client.
 func costs(b *testing.B, s *clustertest.Server) figures {
-	const starts, reads = 9, 1000
+	const starts, reads, writes = 9, 1000, 1000
 	ctx, f, pods := b.Context(), figures{}, s.CoreV1().Pods("default")
 
 	p := start(b, s)
@@ -69,9 +70,15 @@ func costs(b *testing.B, s *clustertest.Server) figures {
 	f["get-ms"] = medianMilliseconds(reads, timed(func() { must(pods.Get(ctx, name, metav1.GetOptions{})) }))
 	f["list-ms"] = medianMilliseconds(reads, timed(func() { must(pods.List(ctx, metav1.ListOptions{})) }))
 
-	p.stop(syscall.SIGKILL)
-	p = start(b, s)
-	f["start-after-kill-ms"] = p.startUp.Seconds() * 1000
+	f["start-after-kill-ms"] = medianMilliseconds(starts, func() time.Duration {
+		for i := range writes {
+			patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"count":"%d"}}}`, i)
+			must(s.CoreV1().Namespaces().Patch(ctx, "default", types.MergePatchType, patch, metav1.PatchOptions{}))
+		}
+		p.stop(syscall.SIGKILL)
+		p = start(b, s)
+		return p.startUp
+	})
 
 	// A pod's life bears its share of all that happened to its Deployment, ReplicaSet and Service.
 	e := recorded(b)
