@@ -20,7 +20,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
-	"wake/events/reindex"
+	"wake/events/recovery"
 )
 
 // MaxMessage is the most that one NATS message may hold.
@@ -48,15 +48,21 @@ type Broker struct {
 }
 
 // StartBroker starts NATS, with JetStream's files under dir.
-func StartBroker(dir string) (*Broker, error) { return startBroker(dir, func(*server.Options) {}) }
+func StartBroker(dir string) (*Broker, error) {
+	logDir := filepath.Join(dir, server.JetStreamStoreDir, logAccount, "streams", StreamName)
+	if err := recovery.UnpackLastBlock(logDir); err != nil {
+		return nil, fmt.Errorf("readying the log in %s for writing: %w", dir, err)
+	}
+	if err := recovery.ExtendIndex(logDir); err != nil {
+		slog.Info("JetStream may have to read the whole log before it starts", "reason", err)
+	}
+	return startBroker(dir, func(*server.Options) {})
+}
 
 func startBroker(dir string, adjust func(*server.Options)) (*Broker, error) {
 	err := os.MkdirAll(dir, 0o700)
 	if err != nil {
 		return nil, err
-	}
-	if err := reindex.CatchUp(filepath.Join(dir, server.JetStreamStoreDir, logAccount, "streams", StreamName)); err != nil {
-		slog.Info("JetStream may have to read the whole log before it starts", "reason", err)
 	}
 	b := &Broker{}
 	b.options = &server.Options{

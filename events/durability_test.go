@@ -2,6 +2,7 @@ package events_test
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"wake/events"
 	"wake/schemas/event"
@@ -136,6 +138,8 @@ func TestAfterACrashJetStreamHasNothingToRebuild(t *testing.T) {
 	c.stop()
 	start(t, dir).commit(t, put("newer than the index"))
 	must(t, os.CopyFS(crashed, os.DirFS(dir)))
+	_, err := os.Stat(filepath.Join(crashed, "jetstream/LOG/streams/WAKE/msgs/index.db"))
+	must(t, err) // without one, JetStream rebuilds and says nothing
 
 	next := writer(t, crashed, 1)
 	next.Stderr = nil
@@ -143,4 +147,34 @@ func TestAfterACrashJetStreamHasNothingToRebuild(t *testing.T) {
 	if err != nil || !strings.HasPrefix(string(out), "acknowledged") {
 		t.Errorf("the next writer ended with %v, and said:\n%s", err, out)
 	}
+}
+
+func TestACrashBetweenTwoBlocksLosesNothing(t *testing.T) {
+	dir := t.TempDir()
+	blocks := filepath.Join(dir, "jetstream/LOG/streams/WAKE/msgs")
+	size := func(name string) int64 {
+		info, err := os.Stat(filepath.Join(blocks, name))
+		if err != nil {
+			return 0
+		}
+		return info.Size()
+	}
+	c, big := start(t, dir), put("big")
+	big.Data.Reason = strings.Repeat("x", 1<<20)
+	var unacknowledged event.Seq
+	for size("2.blk") == 0 {
+		unacknowledged = c.commit(t, big)
+	}
+	for size("1.blk") > 1<<20 { // it is compressed in the background
+		time.Sleep(time.Millisecond)
+	}
+	c.stop()
+	must(t, errors.Join(os.Truncate(filepath.Join(blocks, "2.blk"), 0), os.Remove(filepath.Join(blocks, "index.db"))))
+
+	start(t, dir).stop() // which appends the election
+	_, log, err := openLog(t, dir)
+	must(t, err)
+	must(t, log.Verify(t.Context(), 0))
+	_, err = log.Read(t.Context(), unacknowledged-1)
+	must(t, err)
 }

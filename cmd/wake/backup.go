@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"wake/events/durable"
 	"wake/ops/backup"
-	"wake/ops/durable"
 	"wake/ops/render"
 	"wake/ops/terminal"
 	"wake/schemas/report"

@@ -24,7 +24,7 @@ const (
 //
 // After a crash a replica cuts its store back to its last snapshot. In nats-server 2.15.3 that races with the compression
 // of the last block, which is then appended to as if it were plain, and can never be read again. Version 2.15.4 has
-// reworked that, and needs Go 1.27. A lone server never cuts its store back.
+// reworked that, and needs Go 1.27. A lone server never cuts its store back, and package recovery guards its last block.
 func LogCompression(replicas int) jetstream.StoreCompression {
 	if replicas > 1 {
 		return jetstream.NoCompression

@@ -10,8 +10,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"wake/events/durable"
 	"wake/ops/backup"
-	"wake/ops/durable"
 	"wake/reactors/apiserver/store"
 	"wake/schemas"
 	"wake/schemas/event"

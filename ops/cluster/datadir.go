@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"wake/ops/durable"
+	"wake/events/durable"
 	"wake/ops/join"
 	"wake/ops/pki"
 	"wake/schemas/member"

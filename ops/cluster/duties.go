@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"wake/events"
+	"wake/events/durable"
 	"wake/ops/backup"
-	"wake/ops/durable"
 	"wake/reactors/apiserver"
 	"wake/reactors/apiserver/store"
 	"wake/reactors/autoscaler"

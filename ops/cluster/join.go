@@ -10,7 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"wake/ops/durable"
+	"wake/events/durable"
 	"wake/ops/join"
 	"wake/schemas/member"
 )

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"wake/ops/durable"
+	"wake/events/durable"
 	"wake/ops/pki"
 )
 

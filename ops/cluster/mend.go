@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"wake/events/durable"
 	"wake/events/lead"
-	"wake/ops/durable"
 	"wake/ops/join"
 	"wake/reactors/apiserver/store"
 	"wake/schemas/member"

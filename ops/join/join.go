@@ -21,8 +21,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/keyutil"
 
+	"wake/events/durable"
 	"wake/ops/client"
-	"wake/ops/durable"
 	"wake/ops/pki"
 	"wake/schemas/member"
 	"wake/schemas/report"

@@ -10,7 +10,7 @@ import (
 	"os"
 	"sync"
 
-	"wake/ops/durable"
+	"wake/events/durable"
 	"wake/schemas/report"
 )
 

@@ -17,8 +17,8 @@ import (
 
 	"k8s.io/client-go/util/keyutil"
 
+	"wake/events/durable"
 	"wake/events/seal"
-	"wake/ops/durable"
 )
 
 // The files of a key folder.

@@ -17,8 +17,8 @@ import (
 	"sync"
 
 	"wake/events"
+	"wake/events/durable"
 	"wake/events/peers"
-	"wake/ops/durable"
 	"wake/ops/join"
 	"wake/schemas/member"
 	"wake/schemas/report"

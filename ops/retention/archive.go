@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"wake/events"
-	"wake/ops/durable"
+	"wake/events/durable"
 	"wake/reactors/apiserver/store"
 	"wake/schemas/event"
 )

@@ -1,4 +1,4 @@
-package reindex
+package recovery
 
 import (
 	"bytes"
@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"os"
 	"path/filepath"
@@ -25,18 +26,27 @@ const (
 	hasHeaders      = 1 << 31
 	headersSizeSize = 4
 	checksumSize    = highwayhash.Size64
+
+	blockSuffix = ".blk"
 )
 
 type checksum [checksumSize]byte
 
-// sum is JetStream's checksum, which is keyed with the name of what it guards.
-func sum(name string, parts ...[]byte) checksum {
+// hasher makes JetStream's checksums, which are keyed with the name of what they guard.
+type hasher struct{ digest hash.Hash }
+
+func newHasher(name string) hasher {
 	key := sha256.Sum256([]byte(name))
 	digest, _ := highwayhash.New64(key[:]) // fails only for a key of another size
+	return hasher{digest}
+}
+
+func (h hasher) sum(parts ...[]byte) checksum {
+	h.digest.Reset()
 	for _, part := range parts {
-		digest.Write(part)
+		h.digest.Write(part)
 	}
-	return checksum(digest.Sum(nil))
+	return checksum(h.digest.Sum(nil))
 }
 
 // record is what an index needs to know of a message.
@@ -48,8 +58,10 @@ type record struct {
 }
 
 func (s store) blockPath(number uint64) string {
-	return filepath.Join(s.dir, fmt.Sprint(number, ".blk"))
+	return filepath.Join(s.dir, fmt.Sprint(number, blockSuffix))
 }
+
+func (s store) blockHasher(number uint64) hasher { return newHasher(fmt.Sprint(s.stream, "-", number)) }
 
 // lastChecksum spares a start after a clean stop the reading of a whole block.
 func (s store) lastChecksum(number uint64) (last checksum, err error) {
@@ -64,32 +76,50 @@ func (s store) lastChecksum(number uint64) (last checksum, err error) {
 	return last, err
 }
 
-func (s store) readBlock(number uint64) ([]record, error) {
-	data, err := os.ReadFile(s.blockPath(number))
+func (s store) syncBlock(number uint64) error {
+	file, err := os.Open(s.blockPath(number))
 	if err != nil {
-		return nil, err
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+// plainBlock gives a block's records as they were written, and says whether the file holds them compressed.
+func (s store) plainBlock(number uint64) (data []byte, compressed bool, err error) {
+	if data, err = os.ReadFile(s.blockPath(number)); err != nil {
+		return nil, false, err
 	}
 	var compression server.CompressionInfo
 	skip, err := compression.UnmarshalMetadata(data)
 	if err == nil && skip > 0 {
 		data, err = compression.Algorithm.Decompress(data[skip:])
 	}
-	var records []record
-	for name := fmt.Sprint(s.stream, "-", number); err == nil && len(data) > 0; {
-		var r record
-		r, err = parseRecord(name, data)
-		records, data = append(records, r), data[r.size:]
-	}
 	if err != nil {
-		return nil, fmt.Errorf("block %d: %w", number, err)
+		return nil, false, fmt.Errorf("block %d: %w", number, err)
+	}
+	return data, skip > 0, nil
+}
+
+// readBlock gives at least one record.
+func (s store) readBlock(number uint64) (records []record, err error) {
+	data, _, err := s.plainBlock(number)
+	if err != nil {
+		return nil, err
+	}
+	for h := s.blockHasher(number); len(data) > 0 || len(records) == 0; {
+		r, err := parseRecord(h, data)
+		if err != nil {
+			return nil, fmt.Errorf("block %d: %w", number, err)
+		}
+		records, data = append(records, r), data[r.size:]
 	}
 	return records, nil
 }
 
 var errTorn = errors.New("a record is cut short or damaged")
 
-// parseRecord reads the record with which data begins, in the block of that name.
-func parseRecord(block string, data []byte) (record, error) {
+// parseRecord reads the record with which data begins.
+func parseRecord(h hasher, data []byte) (record, error) {
 	if len(data) < subjectAt {
 		return record{}, errTorn
 	}
@@ -104,7 +134,7 @@ func parseRecord(block string, data []byte) (record, error) {
 		return record{}, errTorn
 	}
 	subject := data[subjectAt:subjectEnd]
-	want := sum(block, data[seqAt:subjectSizeAt], subject, data[contentAt:checksumAt])
+	want := h.sum(data[seqAt:subjectSizeAt], subject, data[contentAt:checksumAt])
 	if !bytes.Equal(want[:], data[checksumAt:size]) {
 		return record{}, errTorn
 	}

@@ -1,4 +1,4 @@
-package reindex
+package recovery
 
 import (
 	"bytes"
@@ -66,7 +66,7 @@ func (x *index) add(number uint64, records []record) error {
 
 func (s store) writeIndex(x *index) error {
 	data := x.encode()
-	seal := sum(s.stream, data)
+	seal := newHasher(s.stream).sum(data)
 	return os.WriteFile(filepath.Join(s.dir, indexFile), append(data, seal[:]...), 0o600)
 }
 
@@ -76,7 +76,7 @@ func (s store) readIndex() (*index, error) {
 		return nil, err
 	}
 	end := len(data) - checksumSize
-	if end < 0 || sum(s.stream, data[:end]) != checksum(data[end:]) {
+	if end < 0 || newHasher(s.stream).sum(data[:end]) != checksum(data[end:]) {
 		return nil, errors.New("the index is cut short or damaged")
 	}
 	return decodeIndex(data[:end])
