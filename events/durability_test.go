@@ -149,6 +149,16 @@ func TestAfterACrashJetStreamHasNothingToRebuild(t *testing.T) {
 	}
 }
 
+func TestAStartRereadsNoMoreThanJetStreamMust(t *testing.T) {
+	c := startWithTenEvents(t, t.TempDir())
+	c.trim(t, 3, []byte("state"))
+	for _, name := range []string{events.StreamName, "WAKE_CHECKPOINTS"} {
+		if window := c.stream(t, name).CachedInfo().Config.Duplicates; window != 100*time.Millisecond {
+			t.Errorf("at a start, JetStream would read the last %v of %s", window, name)
+		}
+	}
+}
+
 func TestACrashBetweenTwoBlocksLosesNothing(t *testing.T) {
 	dir := t.TempDir()
 	blocks := filepath.Join(dir, "jetstream/LOG/streams/WAKE/msgs")

@@ -32,8 +32,13 @@ func LogCompression(replicas int) jetstream.StoreCompression {
 	return jetstream.S2Compression
 }
 
+// duplicateWindow is the least that JetStream allows. At every start it reads all the messages of that span for their
+// ids, and none here has one: the sequence that an append must follow is what makes a resend safe.
+const duplicateWindow = 100 * time.Millisecond
+
 // Open opens a stream, making it if need be.
 func Open(ctx context.Context, js jetstream.JetStream, config jetstream.StreamConfig) (s jetstream.Stream, err error) {
+	config.Duplicates = duplicateWindow
 	err = Patiently(ctx, func(ctx context.Context) (err error) {
 		if s, err = js.Stream(ctx, config.Name); !errors.Is(err, jetstream.ErrStreamNotFound) {
 			return err
